@@ -4,7 +4,7 @@ ZIP ?= dist/benthoscope.zip
 ENVIRONMENT := $(if $(CONDA),.env,.venv)
 RUN := scripts/within $(ENVIRONMENT)
 READY := $(ENVIRONMENT)/.ready .build/kernels
-KERNELS := $(shell grep -rlE '@(kernel|formula)' core --include='*.py')
+KERNELS := $(shell grep -rlE '@(kernel|summing|formula)' core --include='*.py')
 
 .PHONY: demo test check zip bench docs screenshot
 

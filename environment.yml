@@ -1,4 +1,4 @@
-# QGIS and the libraries of requirements.txt. `make` adds the test tools with pip.
+# QGIS, the libraries of requirements.txt, and the optional PyTorch. `make` adds the test tools with pip.
 channels:
   - conda-forge
   - nodefaults
@@ -8,6 +8,7 @@ dependencies:
   - numpy
   - scipy
   - numba
+  - scikit-learn
   - rasterio
   - shapely
   - pyproj
@@ -16,4 +17,5 @@ dependencies:
   - jinja2
   - charset-normalizer
   - openpyxl
+  - pytorch-cpu
   - pip

@@ -1,5 +1,7 @@
 """Timing, peak memory, and the table of results."""
 
+import os
+import shutil
 import subprocess
 import sys
 import time
@@ -19,6 +21,13 @@ def side_by_side(*jobs, repeats=5, before=lambda: None):
             job()
             taken.append(time.perf_counter() - start)
     return [min(taken[1:]) for taken in times]
+
+
+def orfeo(application, *arguments):
+    """A job that runs one of Orfeo Toolbox's programs on one core."""
+    program = shutil.which(f"otbcli_{application}") or sys.exit("Orfeo Toolbox is missing. On Debian, install otb-bin.")
+    environment = {**os.environ, "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS": "1"}
+    return lambda: subprocess.run([program, *map(str, arguments)], env=environment, check=True, capture_output=True)
 
 
 def in_new_process(*command):
@@ -57,7 +66,7 @@ class Row:
 
 def tool_in_new_process(tool, size, limit, values):
     """A row for a tool's time and peak memory. `limit` is in MB."""
-    values = {name: str(value) for name, value in values.items()}
+    values = {name: str(value) if isinstance(value, Path) else value for name, value in values.items()}
     code = f"from benthoscope.core import tools, workflows; workflows.run(tools.{tool}(**{values!r}))"
     seconds, peak = in_new_process(sys.executable, "-c", code)
     return Row(f"`{tool.lower()}`, {size}", f"{seconds:.1f} s, {peak:.0f} MB", target=f"{limit} MB", met=peak < limit)

@@ -7,11 +7,12 @@ import tempfile
 from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # The ratios are for one core.
+sys.path.append(str(Path(__file__).parents[1] / "tests"))  # For the simulated mosaics and the published surveys
 
 if __name__ == "__main__":
     print("| Work | Benthoscope | Peer | Ratio | Target |\n|---|---|---|---|---|")
     met = True
-    for name in sys.argv[1:] or ("accuracy", "reading", "mosaicking", "comparing", "memory"):
+    for name in sys.argv[1:] or ("accuracy", "reading", "mosaicking", "comparing", "texture", "learning", "memory"):
         with tempfile.TemporaryDirectory() as scratch:
             for row in importlib.import_module(name).benchmark(Path(scratch)):
                 print(row, flush=True)

@@ -18,9 +18,8 @@ import numpy as np
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # NaN marks missing values, so the fast-math flags that assume it away stay off.
-_compile: Any = partial(
-    numba.njit, nogil=True, error_model="numpy", fastmath={"contract", "arcp", "nsz"}, no_cfunc_wrapper=True
-)
+_FAST = {"contract", "arcp", "nsz"}
+_compile: Any = partial(numba.njit, nogil=True, error_model="numpy", fastmath=_FAST, no_cfunc_wrapper=True)
 
 # numba takes a plain number for a double, which would halve the speed of a loop in single precision.
 f4: Callable[[float], float] = np.float32  # type: ignore[assignment]
@@ -30,6 +29,11 @@ ZERO, ONE, NAN, DEGREE = f4(0), f4(1), f4(math.nan), f4(math.pi / 180)
 def kernel(function: Function) -> Function:
     """Compile a loop over arrays, and keep the machine code on disk."""
     return _compile(cache=True)(function)  # type: ignore[no-any-return]
+
+
+def summing(function: Function) -> Function:
+    """A kernel that may add its floats in any order, so that its sums use vector instructions."""
+    return _compile(cache=True, fastmath=_FAST | {"reassoc"})(function)  # type: ignore[no-any-return]
 
 
 def formula(function: Function) -> Function:
@@ -66,3 +70,16 @@ def arctangent(opposite: float, adjacent: float) -> float:
     u = t * t
     series = t * (ONE - u * (f4(1 / 3) - u * (f4(1 / 5) - u * (f4(1 / 7) - u * (f4(1 / 9) - u * f4(1 / 12))))))
     return math.copysign((ZERO if low else (f4(90) if high else f4(45))) + series / DEGREE, opposite)
+
+
+@formula
+def exponential(power: float) -> float:
+    """e to a power of at most 80, within 3 parts in 10 million. Powers under -80 count as -80."""
+    power = power if power > f4(-80) else f4(-80)
+    twos = np.floor(power * f4(1 / math.log(2)) + f4(0.5))
+    r = power - twos * f4(0.693359375) + twos * f4(2.12194440e-4)  # ln 2 in two parts, the first exact
+    series = ONE + r * (
+        ONE + r * (f4(1 / 2) + r * (f4(1 / 6) + r * (f4(1 / 24) + r * (f4(1 / 120) + r * f4(1 / 720)))))
+    )
+    scale: Any = np.int32((np.int32(twos) + 127) << 23).view(np.float32)
+    return f4(series * scale)

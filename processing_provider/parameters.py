@@ -30,6 +30,8 @@ from ..core.tools.declaration import Parameter
 from .call import Call
 from .features import crs_text, feature_destination, read_layer
 
+_MODELS = "Benthoscope models (*.model)"
+
 
 class SurveyDestination(QgsProcessingParameterVectorDestination):
     """A vector output that is always GeoJSON."""
@@ -67,6 +69,11 @@ def _definition(parameter: Parameter) -> QgsProcessingParameterDefinition:
                 *named, types.Integer if kind.whole else types.Double, parameter.default,
                 minValue=kind.minimum, maxValue=kind.maximum,
             )  # fmt: skip
+        case kinds.Choices():
+            chosen = list(parameter.default or ()) or None
+            return QgsProcessingParameterEnum(*named, kind.options, True, chosen, usesStaticStrings=True)
+        case kinds.Sizes():
+            return QgsProcessingParameterString(*named, ", ".join(map(str, parameter.default or ())) or None)
         case kinds.Choice():
             return QgsProcessingParameterEnum(
                 *named, kind.options, defaultValue=parameter.default, usesStaticStrings=True
@@ -84,6 +91,10 @@ def _definition(parameter: Parameter) -> QgsProcessingParameterDefinition:
             )
         case kinds.TableInput():
             return QgsProcessingParameterFile(*named, fileFilter="Tables (*.csv *.tsv *.txt *.xlsx);;All files (*.*)")
+        case kinds.ModelInput():
+            return QgsProcessingParameterFile(*named, fileFilter=f"{_MODELS};;All files (*.*)")
+        case kinds.ModelOutput():
+            return QgsProcessingParameterFileDestination(*named, _MODELS)
         case kinds.Rasters():
             return QgsProcessingParameterMultipleLayers(*named, Qgis.ProcessingSourceType.Raster)
         case kinds.Files():
@@ -121,7 +132,11 @@ def read(parameter: Parameter, call: Call) -> Any:
             return call.get("Boolean", key)
         case kinds.Field(several=True):
             return call.get("Strings", key)
-        case kinds.Choice() | kinds.Text() | kinds.Field():
+        case kinds.Choices() | kinds.Sizes() if isinstance(given, list | str):
+            return given
+        case kinds.Choices():
+            return call.get("EnumStrings", key)
+        case kinds.Choice() | kinds.Text() | kinds.Field() | kinds.Sizes():
             return call.get("String", key)
         case kinds.Crs():
             # Text that QGIS does not know goes on to core, which says what is wrong with it.
@@ -130,7 +145,7 @@ def read(parameter: Parameter, call: Call) -> Any:
             return [_raster_file(layer, kind) for layer in call.get("LayerList", key)]
         case kinds.Files():
             return call.get("FileList", key)
-        case kinds.Folder() | kinds.TableInput():
+        case kinds.Folder() | kinds.TableInput() | kinds.ModelInput():
             return _path(call.get("File", key))
         case kinds.RasterInput():
             return _raster_file(call.get("RasterLayer", key), kind)

@@ -1,19 +1,22 @@
 """Prints docs/tools.md from the tools' declarations."""
 
 from benthoscope.core.tools import TOOLS
-from benthoscope.core.tools.declaration import Choice, Output, declared
+from benthoscope.core.tools.declaration import Choice, Choices, Output, declared
 
 
 def default(parameter):
     if parameter.required:
         return "required"
     value = parameter.default
+    if value and isinstance(value, tuple):
+        value = ", ".join(map(str, value))
     return "" if value in (None, ()) else f"`{value}`" if isinstance(value, str) else f"{value:g}"
 
 
 def meaning(parameter):
     kind = parameter.kind
-    options = f" One of {', '.join(f'`{option}`' for option in kind.options)}." if isinstance(kind, Choice) else ""
+    how = "Any" if isinstance(kind, Choices) else "One"
+    options = f" {how} of {', '.join(f'`{option}`' for option in kind.options)}." if isinstance(kind, Choice) else ""
     return f"{kind.label}.{options} {kind.help}".strip()
 
 

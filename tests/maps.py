@@ -57,3 +57,9 @@ def features(path):
 def table(folder, name):
     """One of a report's tables."""
     return pd.read_csv(folder / f"{name}.csv", index_col=0, na_values="undefined")
+
+
+def bands(path):
+    """A raster's bands by their names."""
+    with rasterio.open(path) as raster:
+        return dict(zip(raster.descriptions, raster.read(), strict=True))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..errors import BenthoscopeError
 from ..rasters.class_maps import ClassMap
+from ..rasters.grid import Grid
 from ..rasters.sampling import majority_classes
 from ..samples.labels import label_of, unify
 from ..work import Work
@@ -59,14 +60,12 @@ def name_classes(
     return names, labels
 
 
-def warn_of_crowding(classes: ClassMap, shapes: NDArray, labels: Sequence[str], work: Work) -> None:
-    """Points in one cell are not independent tests of the map."""
+def crowding(grid: Grid, shapes: NDArray, labels: Sequence[str]) -> str:
+    """A sentence on the points that share cells, or nothing if none does."""
     points = np.flatnonzero(shapely.get_type_id(shapes) == 0)
-    cells = list(zip(*np.floor(classes.grid.places(*shapely.get_coordinates(shapes[points]).T)).tolist(), strict=True))
-    if len(set(cells)) < len(cells):
-        kinds = Counter(cell for cell, _ in set(zip(cells, (labels[point] for point in points.tolist()), strict=True)))
-        work.warn(
-            f"{len(cells):,} points lie in only {len(kinds):,} cells, "
-            f"{sum(n > 1 for n in kinds.values()):,} of them with "
-            "conflicting labels. Points in one cell are not independent, so the intervals are too narrow."
-        )
+    cells = list(zip(*np.floor(grid.places(*shapely.get_coordinates(shapes[points]).T)).tolist(), strict=True))
+    if len(set(cells)) == len(cells):
+        return ""
+    kinds = Counter(cell for cell, _ in set(zip(cells, (labels[point] for point in points.tolist()), strict=True)))
+    conflicts = sum(n > 1 for n in kinds.values())
+    return f"{len(cells):,} points lie in only {len(kinds):,} cells, {conflicts:,} of them with conflicting labels."

@@ -13,6 +13,7 @@ from scipy import ndimage
 
 from ..errors import InputError
 from ..files.crs import Projection, parse_crs, transformer
+from .bands import holds_elevations
 from .library import open_raster
 
 _PATCH = 256  # Cells read at a time
@@ -38,8 +39,7 @@ class Bathymetry:
             sample = sample * raster.scales[0] + raster.offsets[0]
         if not (len(sample) and 0 < cell < math.inf):
             raise InputError(path, "it has no depths near the survey. Choose a raster that covers it.")
-        elevations = bool(np.median(sample) < 0) if holds == "auto" else holds == "elevations"
-        return cls(path, projection, cell, elevations)
+        return cls(path, projection, cell, holds_elevations(sample, holds))
 
     def gradients(self, x: NDArray, y: NDArray) -> NDArray:
         """The gradient of depth to the east and north at each position, shape (2, n). NaN off the raster."""

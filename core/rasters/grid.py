@@ -70,7 +70,9 @@ class Grid:
     def bands(self) -> list[Tile]:
         """Tiles as wide as is practical. A file stored in strips is then decoded once, not once for each tile."""
         width = min(self.width, 32 * TILE)
-        height = TILE // 2 * max(16 * TILE // width, 1)
+        return self.cut(TILE // 2 * max(16 * TILE // width, 1), width)
+
+    def cut(self, height: int, width: int) -> list[Tile]:
         return [
             Tile(row, column, min(height, self.height - row), min(width, self.width - column))
             for row in range(0, self.height, height)

@@ -46,6 +46,8 @@ class Classes:
 UNCHANGED = "#eef1f2"
 BACKSCATTER = Ramp(("#000000", "#ffffff"), unit="dB")
 DEPTH = Ramp(("#e0f3db", "#7bccc4", "#2b8cbe", "#08306b"), unit="m")
+QUANTITY = Ramp(("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725"))
+APPLICABILITY = Classes({0: "Unlike any sample", 1: "Like the samples"}, ("#d9642c", "#eef1f2"))
 PROBABILITY = Ramp(("#7f0000", "#ef6548", "#fdd49e", "#fffff5"), limits=(0, 1))
 
 

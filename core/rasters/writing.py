@@ -1,6 +1,7 @@
 """Writing tiled, compressed GeoTIFFs with their styles."""
 
 import json
+import math
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -67,8 +68,9 @@ class RasterWriter:
             write_template("classes.aux.xml", path.with_name(path.name + ".aux.xml"), classes=classes, rgb=rgb)
             return
         sample = np.concatenate(self._sample)
-        low, high = style.limits or (np.percentile(sample, (1, 99)).round(1) if len(sample) else (0, 1))
-        high = max(high, low + 0.1)
+        low, high = style.limits or (np.percentile(sample.astype(float), (1, 99)) if len(sample) else (0, 1))
+        digits = 2 - math.floor(math.log10(high - low or 1))
+        low, high = round(low, digits), round(high if high > low else low + 0.1, digits)
         stops = zip(np.linspace(low, high, len(style.colours)), style.colours, strict=True)
         write_template("ramp.qml", path.with_suffix(".qml"), low=low, high=high, stops=stops, unit=style.unit)
 
@@ -86,8 +88,8 @@ class RasterOutputs(ExitStack):
         self._writers.append(self.enter_context(writer) if writer else None)
 
     def write(self, result: tuple[Tile, Sequence[NDArray]]) -> None:
-        """A tile, and its values for each raster in the order in which they were added."""
+        """A tile, and its values for each raster in the order in which they were added, or none if it is empty."""
         tile, layers = result
-        for writer, values in zip(self._writers, layers, strict=True):
+        for writer, values in zip(self._writers, layers, strict=True) if layers else ():
             if writer:
                 writer.write(tile, values)

@@ -41,6 +41,17 @@ def numeric_field(layer: Layer, name: str) -> NDArray:
     return np.where(np.isinf(numbers), np.nan, numbers)
 
 
+def class_labels(layer: Layer, name: str, work: Work) -> NDArray:
+    """Empty where a sample has no class."""
+    labels = np.array([label_of(value) for value in field(layer, name)], object)
+    labels[[label.casefold() in ("na", "n/a", "#n/a", "nan", "null") for label in labels]] = ""
+    if not any(labels):
+        raise InputError(layer.name, f"its field '{name}' is empty. Choose the field that holds the classes.")
+    if unlabelled := int((labels == "").sum()):
+        work.warn(f"{unlabelled:,} of {len(labels):,} samples have no class in '{name}', and were left out.")
+    return labels
+
+
 def shapes_of(layer: Layer) -> NDArray:
     """None where a feature has no usable shape."""
     shapes = shapely.from_wkb(np.array(layer.shapes, object), on_invalid="ignore")

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Annotated
 
 from .declaration import (
-    Choice,
     Crs,
     FeaturesOutput,
     FeatureWriter,
@@ -19,7 +18,7 @@ from .declaration import (
     SurveyOutput,
     Tool,
 )
-from .parameters import CellSize, Report, SurveyLines
+from .parameters import BathymetryHolds, CellSize, Report, SurveyLines
 
 
 @dataclass(frozen=True)
@@ -84,16 +83,7 @@ class CorrectBackscatter(Tool[SurveyTotals]):
             advanced=True,
         ),
     ] = None
-    bathymetry_holds: Annotated[
-        str,
-        Choice(
-            "Bathymetry holds",
-            "'auto' reads negative values as elevations and positive ones as depths. Choose 'elevations' "
-            "for a lake bed above sea level.",
-            options=("auto", "depths", "elevations"),
-            advanced=True,
-        ),
-    ] = "auto"
+    bathymetry_holds: BathymetryHolds = "auto"
     frequency: Annotated[
         float | None,
         Number(

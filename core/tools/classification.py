@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from .declaration import Choice, Group, Number, RasterOutput, Tool
-from .parameters import CellSize, Report, SurveyLines
+from .parameters import CellSize, Confidence, Probabilities, Report, SurveyLines
 
 MOST_CLASSES = 12
 
@@ -58,8 +58,6 @@ class BayesClassify(Tool[ClassCount]):
         ),
     ] = "peaks"
     output: Annotated[Path, RasterOutput("Seabed classes", "Numbered from 1 by rising backscatter.")]
-    confidence: Annotated[
-        Path | None, RasterOutput("Confidence", "From 0 to 1: the probability of each cell's class.")
-    ] = None
-    probabilities: Annotated[Path | None, RasterOutput("Probabilities", "One band for each class.", usual=False)] = None
+    confidence: Confidence = None
+    probabilities: Probabilities = None
     report: Report = None

@@ -6,6 +6,7 @@ is its Processing key. The toolbox, the checks before a run and the manual all r
 
 import inspect
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, MISSING, dataclass, fields
 from enum import Enum
@@ -83,6 +84,34 @@ class Choice(Kind):
         return str(value)
 
 
+class Choices(Choice):
+    """Any of the options, as a list or parted by commas."""
+
+    def checked(self, value: Any) -> Any:
+        given = re.findall(r"[\w-]+", value.lower()) if isinstance(value, str) else value
+        chosen = {Choice.checked(self, option) for option in given}
+        return tuple(option for option in self.options if option in chosen)
+
+
+@dataclass(frozen=True)
+class Sizes(Kind):
+    """Whole numbers of cells, as a list or as text."""
+
+    minimum: int = 1
+    maximum: int = 256
+
+    def checked(self, value: Any) -> tuple[int, ...]:
+        given = re.findall(r"[^\s,;-]+", value) if isinstance(value, str) else [str(n) for n in value]
+        if len(given) > 20 or not all(
+            re.fullmatch("[0-9]{1,3}", n) and self.minimum <= int(n) <= self.maximum for n in given
+        ):
+            raise BenthoscopeError(
+                f"{self.label} is '{value}'. Give up to 20 whole numbers from {self.minimum} to {self.maximum}, "
+                "parted by commas."
+            )
+        return tuple(map(int, given))
+
+
 class Crs(Kind):
     """Anything that PROJ reads, such as `EPSG:32631`."""
 
@@ -117,6 +146,10 @@ class Rasters(Files):
 
 class TableInput(PathKind):
     """A CSV or XLSX file."""
+
+
+class ModelInput(PathKind):
+    pass
 
 
 class LayerInput(PathKind):
@@ -177,6 +210,10 @@ class ReportOutput(Output):
     suffixes = (".html", ".htm")
 
 
+class ModelOutput(Output):
+    pass
+
+
 class FeaturesOutput(Output):
     """A file, or a `FeatureWriter`."""
 
@@ -229,5 +266,5 @@ class Tool(Generic[Result]):
     @classmethod
     def results(cls) -> list[Parameter]:
         """What the tool returns beside the files that it was told to write."""
-        result = get_args(cls.__orig_bases__[0])[0]  # type: ignore[attr-defined]
+        result = get_args(cls.__orig_bases__[-1])[0]  # type: ignore[attr-defined]
         return [] if result is type(None) else list(declared(result))

@@ -12,8 +12,6 @@ from .declaration import (
     Field,
     Flag,
     Group,
-    Layer,
-    LayerInput,
     Number,
     RasterInput,
     RasterOutput,
@@ -21,10 +19,9 @@ from .declaration import (
     TableInput,
     Tool,
 )
-from .parameters import Report, Tables
+from .parameters import Report, Samples, Tables
 
 ClassMap = Annotated[Path, RasterInput("Class map", "A raster of whole-number classes.")]
-Samples = Annotated[Path | Layer, LayerInput("Samples", "Points, lines or polygons, in any CRS.")]
 Match = Annotated[
     str,
     Choice(

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from .declaration import FolderOutput, Layer, Number, ReportOutput, SurveyInput
+from .declaration import Choice, FolderOutput, Layer, LayerInput, Number, RasterOutput, ReportOutput, SurveyInput
 
 SurveyLines = Annotated[
     Path | Layer,
@@ -20,3 +20,16 @@ CellSize = Annotated[
 ]
 Report = Annotated[Path | None, ReportOutput("Report", "A web page with the figures and tables behind the result.")]
 Tables = Annotated[Path | None, FolderOutput("Tables", "A folder for the report's tables, as CSV files.", usual=False)]
+Samples = Annotated[Path | Layer, LayerInput("Samples", "Points, lines or polygons, in any CRS.")]
+Confidence = Annotated[Path | None, RasterOutput("Confidence", "From 0 to 1: the probability of each cell's class.")]
+Probabilities = Annotated[Path | None, RasterOutput("Probabilities", "One band for each class.", usual=False)]
+BathymetryHolds = Annotated[
+    str,
+    Choice(
+        "Bathymetry holds",
+        "'auto' reads negative values as elevations and positive ones as depths. Choose 'elevations' "
+        "for a lake bed above sea level.",
+        options=("auto", "depths", "elevations"),
+        advanced=True,
+    ),
+]

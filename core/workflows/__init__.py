@@ -64,6 +64,6 @@ def load(name: str) -> ModuleType:
 
 def _installed(library: str) -> bool:
     try:
-        return importlib.util.find_spec(library.replace("-", "_")) is not None
+        return importlib.util.find_spec({"scikit-learn": "sklearn"}.get(library, library.replace("-", "_"))) is not None
     except (ImportError, ValueError):
         return False

@@ -7,15 +7,14 @@ from numpy.typing import NDArray
 
 from ..assess.cross_table import class_areas, listed
 from ..assess.estimates import Estimates
-from ..assess.ground_truth import classes_at, name_classes, warn_of_crowding
+from ..assess.ground_truth import classes_at, crowding, name_classes
 from ..assess.matrices import Matrix, defined
 from ..errors import BenthoscopeError, InputError
 from ..files.features import read_layer
 from ..files.staging import Staging
 from ..rasters.class_maps import ClassMap
 from ..reports.accuracy import accuracy_report, add_second_map
-from ..samples.labels import label_of
-from ..samples.layers import field, shapes_in
+from ..samples.layers import class_labels, shapes_in
 from ..tools.declaration import Layer
 from ..tools.judging import Accuracy, AssessAccuracy
 from ..work import Work
@@ -45,16 +44,7 @@ class _Trial:
 def run(tool: AssessAccuracy, work: Work) -> Accuracy:
     work, cautions = work.noting()
     layer = read_layer(tool.samples)
-    labels = np.array([label_of(value) for value in field(layer, tool.class_field)], object)
-    labels[[label.casefold() in ("na", "n/a", "#n/a", "nan", "null") for label in labels]] = ""
-    if not any(labels):
-        raise InputError(
-            layer.name, f"its field '{tool.class_field}' is empty. Choose the field that holds the classes."
-        )
-    if unlabelled := int((labels == "").sum()):
-        work.warn(
-            f"{unlabelled:,} of {len(labels):,} samples have no class in '{tool.class_field}', and were left out."
-        )
+    labels = class_labels(layer, tool.class_field, work)
     trial = _try(tool.input, layer, labels, tool, work.part(0, 0.4))
     names = trial.all_names()
     matrix, mapped = trial.matrix(names), None
@@ -101,7 +91,8 @@ def _try(path: Path, layer: Layer, labels: NDArray, tool: AssessAccuracy, work: 
             layer.name,
             f"'{tool.class_field}' has over 1,000 different values. Choose the field that holds the classes.",
         )
-    warn_of_crowding(classes, shapes[on_map], true, work)
+    if crowded := crowding(classes.grid, shapes[on_map], true):
+        work.warn(f"{crowded} Points in one cell are not independent, so the intervals are too narrow.")
     return _Trial(
         classes, names, labelled[on_map], np.array([names[code] for code in codes], object), np.array(true, object)
     )

@@ -1,0 +1,1 @@
+"""Supervised learning: the learners, their validation and the model file that every supervised tool shares."""

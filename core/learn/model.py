@@ -1,0 +1,132 @@
+"""The model file: a ZIP archive of `model.json` and plain `.npy` arrays. Reading one runs no code from it."""
+
+import io
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass, fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..about import version
+from ..errors import BenthoscopeError, InputError
+from ..rasters.glcm import Glcm
+from ..rasters.neighbourhoods import Moments, Typical, Value
+from ..rasters.patches import Cells, Statistics
+from ..rasters.styles import Classes, distinct_colours
+from ..rasters.terrain import Terrain
+from ..rasters.weyl import Weyl
+from .calibration import Bounded, Tempered
+from .cnn import Cnn
+from .domain import Domain
+from .examples import Predictor
+from .forests import Forest
+from .predictors import Constant, Decoded, Duels, Gaussians, Linear, Mean, Projected, Radial, Scaled
+from .recipes import Input, RasterRecipe
+
+FORMAT = 1
+LARGEST = 1_000_000_000  # Bytes, unpacked
+
+
+@dataclass(frozen=True)
+class Model:
+    tool: str  # The id of the one that applies it
+    recipe: Any  # How its features are made
+    field: str  # Of the samples
+    classes: dict[str, int]  # Each one's code, in the predictor's order. There is none for a quantity.
+    predictor: Predictor
+    domain: Domain
+    scores: dict[str, float | None]  # On held-out samples
+
+    def legend(self) -> Classes:
+        return Classes({code: name for name, code in self.classes.items()}, distinct_colours(len(self.classes)))
+
+    def codes(self, probabilities: NDArray) -> NDArray:
+        return np.array(list(self.classes.values()), self.legend().dtype)[probabilities.argmax(axis=1)]
+
+    def save(self, path: Path) -> None:
+        with zipfile.ZipFile(path, "w") as archive:
+            content = {"format": FORMAT, "benthoscope": version(), "model": _encoded(self, archive)}
+            archive.writestr(_member("model.json"), json.dumps(content, indent=1))
+
+    @classmethod
+    def load(cls, path: Path, tool: str) -> "Model":
+        if not path.is_file():
+            raise InputError(path, "there is no such file. Choose the model that a training tool wrote.")
+        try:
+            with zipfile.ZipFile(path) as archive:
+                if sum(member.file_size for member in archive.infolist()) > LARGEST:
+                    raise InputError(
+                        path, f"it unpacks to over {LARGEST / 1e9:g} GB, more than any model. Train again."
+                    )
+                content = json.loads(archive.read("model.json"))
+                if content["format"] > FORMAT:
+                    raise InputError(
+                        path, f"it was made by a newer Benthoscope ({content.get('benthoscope')}). Upgrade the plugin."
+                    )
+                model: Model = _decoded(content["model"], archive, set())
+            if model.tool != tool:
+                raise InputError(path, f"it is a model for the tool '{model.tool}'. Run that, or choose another model.")
+            model._try_out()
+        except BenthoscopeError:
+            raise
+        except _DAMAGE as error:
+            raise InputError(
+                path, "it is damaged, or is not a Benthoscope model. Copy it again, or train a new one."
+            ) from error
+        return model
+
+    def _try_out(self) -> None:
+        row = np.zeros((1, len(self.recipe.names())), np.float32)
+        self.domain(row)
+        if self.predictor(row).shape != (1, len(self.classes) or 2):
+            raise ValueError("the wrong number of outputs")
+        if self.classes:
+            self.codes(self.predictor(row))
+
+
+_DAMAGE = (
+    zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, LookupError, TypeError, AttributeError,
+    ArithmeticError, RuntimeError, MemoryError,
+)  # fmt: skip
+# All that a file may hold. Their names and their fields' are the format.
+_PARTS: tuple[type, ...] = (
+    Model, Domain, RasterRecipe, Input, Value, Moments, Typical, Terrain, Statistics, Glcm, Weyl, Cells,
+    Bounded, Tempered, Cnn, Forest, Constant, Decoded, Duels, Gaussians, Linear, Mean, Projected, Radial, Scaled,
+)  # fmt: skip
+
+
+def _member(name: str) -> zipfile.ZipInfo:
+    """Without a date, so that the same model makes the same file."""
+    member = zipfile.ZipInfo(name)
+    member.compress_type = zipfile.ZIP_DEFLATED
+    return member
+
+
+def _encoded(value: Any, archive: zipfile.ZipFile) -> Any:
+    """Anything but a number, text or a tuple becomes an object whose one key says what it is."""
+    if isinstance(value, np.ndarray):
+        with archive.open(_member(name := f"{len(archive.infolist())}.npy"), "w") as file:
+            np.save(file, value, allow_pickle=False)
+        return {"array": name}
+    if is_dataclass(value):
+        return {type(value).__name__: {f.name: _encoded(getattr(value, f.name), archive) for f in fields(value)}}
+    if isinstance(value, dict):
+        return {"dict": {key: _encoded(item, archive) for key, item in value.items()}}
+    return [_encoded(item, archive) for item in value] if isinstance(value, tuple) else value
+
+
+def _decoded(value: Any, archive: zipfile.ZipFile, read: set[str]) -> Any:
+    if not isinstance(value, dict):
+        return tuple(_decoded(item, archive, read) for item in value) if isinstance(value, list) else value
+    ((kind, content),) = value.items()
+    if kind == "array":
+        if content in read:
+            raise ValueError("an array that is used twice")
+        read.add(content)
+        return np.load(io.BytesIO(archive.read(content)), allow_pickle=False)
+    items = {key: _decoded(item, archive, read) for key, item in content.items()}
+    return items if kind == "dict" else {part.__name__: part for part in _PARTS}[kind](**items)

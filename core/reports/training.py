@@ -1,0 +1,136 @@
+"""The report of every tool that trains a model."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ..learn.merging import suggested_merges
+from ..learn.training import Trained
+from ..learn.validation import groups_of_classes
+from ..rasters.styles import distinct_colours
+from .matrices import matrix_figure, matrix_table
+from .page import FAINT, INK, Number, Page, count, literal, new_figure, share
+
+_AXES = ("Model", "Samples")
+
+
+def training_report(trained: Trained, cautions: Sequence[str], settings: str, features: str) -> Page:
+    lesson = trained.lesson
+    page = Page(f"A model of {lesson.stations.field}", trained.summary(), cautions)
+    _scores(page, trained)
+    if len(trained.held.rows):
+        (_classes if lesson.classes else _quantity)(page, trained)
+        _importance(page, trained)
+    page.heading("Method")
+    page.text(f"{settings}, on {lesson.examples.x.shape[1]:,} features at {len(lesson.examples):,} places. {features}")
+    page.text(
+        f"Validation held out {lesson.method}, in {len(trained.design.pairs())} folds. Nothing within "
+        f"{lesson.buffer:.3g} m of a held-out place was trained on. Scaling, selection and tuning were done afresh in "
+        "each fold. A point is scored where it lies, and a line or polygon counts as one sample spread over its places."
+    )
+    _folds(page, trained)
+    return page
+
+
+def _scores(page: Page, trained: Trained) -> None:
+    classes = bool(trained.lesson.classes)
+    names = ("Accuracy", "MCC") if classes else ("R2", "RMSE")
+    formats = (".1%", ".2f") if classes else (".2f", ".4g")
+    found = [("Held-out samples", trained.held), ("Position alone", trained.position)]
+    rows = [(name, np.column_stack([held.scores(), held.intervals()])) for name, held in found]
+    table = [
+        (name, *(Number(value, form) for row, form in zip(values, formats, strict=True) for value in row))
+        for name, values in rows
+    ]
+    caption = (
+        "Each with its 95% interval. 'Position alone' is what the nearest training samples say without any survey "
+        "data, on the same folds. The survey adds only what lies above it."
+    )
+    if trained.optimistic is not None:
+        accuracy, mcc = map(Number, trained.optimistic, formats)
+        table.append(("Chessboard split (optimistic)", accuracy, "", "", mcc, "", ""))  # type: ignore[arg-type]
+        caption += " The chessboard split tests on patches between the training ones: do not quote it as accuracy."
+    page.table("scores", caption, ("Test", *(f"{n}{end}" for n in names for end in ("", " from", " to"))), table)
+    if rows[1][1][int(classes), 0] >= rows[0][1][int(classes), 0]:
+        page.warning("Position alone does as well as the model, so these samples do not show that the survey helps.")
+
+
+def _classes(page: Page, trained: Trained) -> None:
+    lesson, held = trained.lesson, trained.held
+    names, matrix = list(lesson.classes), held.examples.matrix(held.predictions)
+    samples = np.bincount(lesson.examples.y, lesson.examples.weights)
+    page.heading("Classes")
+    page.table(
+        "classes",
+        "User's accuracy is how often the model is right where it gives the class. Producer's is how much of the "
+        "class it found. F1 combines them.",
+        ("Class", "Code", "Samples", "Groups", "User's", "Producer's", "F1"),
+        [
+            (name, code, count(round(n)), count(groups), *(map(share, scores) if groups > 1 else ["untestable"] * 3))
+            for (name, code), n, groups, *scores in zip(
+                lesson.classes.items(), samples, groups_of_classes(lesson.examples),
+                matrix.users(), matrix.producers(), matrix.f1(), strict=True,
+            )
+        ],
+    )  # fmt: skip
+    caption = "Held-out samples. Those on the diagonal are right."
+    matrix_table(page, "error_matrix", caption, _AXES, names, matrix.counts.round(6), lambda n: Number(n, ",.6g"))
+    matrix_figure(page, "What the model calls the held-out samples of each class.", _AXES, names, matrix.counts)
+    if merges := suggested_merges(names, matrix.counts):
+        page.heading("Classes that the data cannot tell apart")
+        page.table(
+            "merges",
+            "If a merge makes sense on the seabed, copy its text into 'Merge classes' and train again. These scores "
+            "flatter a little, as the merges were chosen on the same samples.",
+            ("Merge", "Accuracy", "MCC"),
+            [(text, share(merged.overall), Number(float(merged.mcc()), ".2f")) for text, merged in merges],
+        )
+
+
+def _quantity(page: Page, trained: Trained) -> None:
+    measured, predicted = trained.held.examples.y, trained.held.predictions[:, 0]
+    field, ends = literal(trained.lesson.stations.field), (measured.min(), measured.max())
+    figure, (pairs, errors) = new_figure(1, 2, height=4)
+    pairs.plot(ends, ends, color=FAINT)
+    pairs.plot(measured, predicted, "o", color="#2a8c9b", markersize=4, alpha=0.6)
+    pairs.set(xlabel=f"Measured {field}", ylabel="Predicted")
+    errors.hist(predicted - measured, 25, weights=trained.held.examples.weights, color="#2a8c9b")
+    errors.set(xlabel="Predicted less measured", ylabel="Samples")
+    page.figure("Each sample, as predicted while it was held out.", figure)
+
+
+def _importance(page: Page, trained: Trained) -> None:
+    ranked = sorted(trained.importance.items(), key=lambda pair: -np.nan_to_num(pair[1]))
+    if not ranked:
+        return
+    page.heading("What the model relies on")
+    names, values = zip(*ranked[:15], strict=True)
+    figure, (axes,) = new_figure(height=1 + 0.25 * len(names))
+    axes.barh(range(len(names)), values, color="#2a8c9b")
+    axes.set_yticks(range(len(names)), [literal(n if len(n) < 50 else f"{n[:20]}…{n[-28:]}", 50) for n in names])
+    axes.set(xlabel="Growth of the held-out squared error", ylim=(len(names) - 0.4, -0.6))
+    page.figure("How much worse it does when one kind of feature is shuffled. Near 0, it can do without.", figure)
+    rows = [(name, Number(value, ".4f")) for name, value in ranked]
+    page.table("importance", "Every kind of feature.", ("Features", "Importance"), rows)
+
+
+def _folds(page: Page, trained: Trained) -> None:
+    scored, folds = trained.lesson.places.scored, trained.design.folds
+    positions = trained.design.positions - trained.design.positions.min(axis=0)
+    figure, (axes,) = new_figure(height=4.5)
+    colours = np.array(distinct_colours(folds.max() + 1))[folds[scored]]
+    axes.scatter(*positions[scored].T, c=colours, s=22, edgecolors=INK, linewidths=0.3)
+    axes.set(xlabel="Metres east", ylabel="Metres north")
+    axes.set_aspect("equal", "datalim")
+    page.figure("The samples. Those of one colour were held out together.", figure)
+
+
+def add_comparison(page: Page, sizes: Sequence[int], scores: Mapping[tuple[str, str], Sequence[float]]) -> None:
+    page.heading("Patch sizes, features and classifiers")
+    page.table(
+        "comparison",
+        "The MCC on held-out samples, in five folds that are the same throughout. The best of so many is partly luck, "
+        "so expect less from it on new samples.",
+        ("Classifier", "Features", *(f"{size} cells" for size in sizes)),
+        [(*trial, *(Number(score, ".2f") for score in row)) for trial, row in scores.items()],
+    )
