@@ -50,8 +50,9 @@ class Examples:
 
     def splits(self, count: int) -> list[tuple["Examples", "Examples"]]:
         """Pairs to fit and to tune on. There is none if no split leaves something to learn from."""
-        held = [self.tuning]
-        if self.tuning is None:
+        if self.tuning is not None:
+            held = [self.tuning]
+        else:
             folds = deal(self.groups, self.y if self.classes else None, count, self.seed)
             held = [folds == fold for fold in np.unique(folds)]
         return [(self[~rows], self[rows]) for rows in held if rows.any() and len(np.unique(self.y[~rows])) > 1]

@@ -39,7 +39,7 @@ def monte_carlo(learner: Learner, examples: Examples, work: Work) -> tuple[Predi
     members = work.map(partial(one_run, learner), runs)
     tests = [run[chessboard(run.white, run.seed) == TESTING] for run in runs]
     matrices = [test.matrix(member(test.x)) for member, test in zip(members, tests, strict=True) if len(test)]
-    scores = [(matrix.overall, matrix.mcc()) for matrix in matrices] or [(np.nan, np.nan)]
+    scores = [(matrix.overall, float(matrix.mcc())) for matrix in matrices] or [(np.nan, np.nan)]
     return Mean(tuple(members), vote=True), np.mean(scores, axis=0)
 
 
@@ -54,7 +54,10 @@ def reduced(classifier: str, examples: Examples) -> Predictor:
     training, tuning = (replace(part, x=scaled(part.x) @ components, tuning=None) for part in (training, tuning))
     kept = _eliminate(classifier == "rf", training, tuning)
     training, tuning = (replace(part, x=part.x[:, kept]) for part in (training, tuning))
-    learner = {"rf": partial(_shallow_forest, tuning), "svm-linear": lambda rows: duels(_linear(rows))}
+    learner: dict[str, Learner] = {
+        "rf": partial(_shallow_forest, tuning),
+        "svm-linear": lambda rows: duels(_linear(rows)),
+    }
     return replace(scaled, then=Projected(components[:, kept], (LEARNERS | learner)[classifier](training)))
 
 

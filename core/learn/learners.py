@@ -25,6 +25,7 @@ MOST_SVM_ROWS = 3000  # Fitting grows faster than the rows do.
 def fit(learner: Learner, examples: Examples) -> Predictor:
     """Give a learner only the classes that are present, or a standardised quantity."""
     checkpoint()
+    y: NDArray
     if examples.classes:
         present, y = np.unique(examples.y, return_inverse=True)
         matrix, offsets, classes = np.eye(examples.classes)[present], np.zeros(examples.classes), len(present)

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +39,7 @@ def usual_step(metres: float) -> int:
 def patch_measures(groups: Sequence[str], size: int, levels: int, distances: Sequence[int] = (5, 10)) -> list[Measure]:
     """Distances that do not fit in the patch are left out."""
     fitting = tuple(distance for distance in distances if distance < size) or (1,)
-    kinds = {"statistics": Statistics, "weyl": Weyl, "cells": Cells}
+    kinds: dict[str, Any] = {"statistics": Statistics, "weyl": Weyl, "cells": Cells}
     return [Glcm(size, levels, fitting) if group == "glcm" else kinds[group](size, levels) for group in groups]
 
 

@@ -63,8 +63,8 @@ class Stations:
             parts, _, name = (part.strip() for part in merge.partition("="))
             known = {label.casefold(): label for label in values} | {label: label for label in values}
             labels = [label_of(part) for part in re.split(r" \+ " if " + " in parts else r"\+", parts)]
-            found = [known.get(label, known.get(label.casefold())) for label in labels]
-            if None in found or len(found) + bool(name) < 2:
+            found = [known.get(label, known.get(label.casefold(), "")) for label in labels]
+            if "" in found or len(found) + bool(name) < 2:
                 raise BenthoscopeError(
                     f"MERGE has '{merge.strip()}'. Join two or more of the classes with ' + ', and part such merges "
                     f"with ';'. The classes are: {', '.join(sorted(set(values))[:30])}."

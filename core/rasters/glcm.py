@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
-from ..compiled import formula, kernel
+from ..compiled import f4, formula, kernel
 from .patches import Patch
 from .windows import Block, check_size
 
@@ -43,53 +43,64 @@ class Glcm(Patch):
         for place, distance in enumerate(self.distances):
             slant, totals = round(distance / math.sqrt(2)), np.zeros((len(order), 9))
             for down, across in ((0, distance), (slant, slant), (distance, 0), (slant, -slant)):
-                add_direction(totals, block.levels(self.levels), tops, lefts, self.size, self.levels, down, across)
+                _add_direction(totals, block.levels(self.levels), tops, lefts, self.size, self.levels, down, across)
             found[order, place] = totals[:, :8] / np.where(totals[:, 8:] > 0, totals[:, 8:], np.nan)
         return found.reshape(len(order), -1)
 
 
-def add_direction(
+def _add_direction(
     totals: NDArray, levels: NDArray, tops: NDArray, lefts: NDArray, size: int, count: int, down: int, across: int
 ) -> None:
     """Add one offset's eight measures for each patch, and 1 after them, unless it has no pair with data."""
     firsts, shift = tops * levels.shape[1] + lefts + max(-across, 0), down * levels.shape[1] + across
     shape = (size - down, size - abs(across))
-    _slide(totals, levels.ravel(), firsts, levels.shape[1], shift, shape, count, *_tables(size))
+    _slide(totals, levels.ravel(), firsts, levels.shape[1], shift, shape, count, _gains(size))
 
 
 @cache
-def _tables(size: int) -> tuple[NDArray, NDArray]:
-    """What n ln n gains as each count grows by one, and 1 / (1 + d²) for each difference of levels."""
+def _gains(size: int) -> NDArray:
+    """What n ln n gains as a count grows by one."""
     counts = np.arange(size * size + 1.0)
-    gains, nearness = np.diff(xlogy(counts, counts)), 1 / (1 + np.arange(256.0) ** 2)
-    return np.rint(gains * _ONE).astype(np.int64), np.rint(nearness * _ONE).astype(np.int64)
+    return np.rint(np.diff(xlogy(counts, counts)) * _ONE).astype(np.int64)
 
 
 @formula
-def _count(
-    sums: Any, sign: int, cells: NDArray, rows: range, width: int, shift: int, counts: NDArray, tables: Any
-) -> Any:
-    """Add the pairs that begin in some rows to the counts and the sums, or take them away."""
-    pairs, total, products, apart, squared, near, equal, repeats, information = sums
-    gains, nearness = tables
+def _count(sums: NDArray, sign: int, cells: NDArray, rows: range, width: int, shift: int, tables: Any) -> None:
+    """Add the pairs that begin in some rows to the counts and the sums, or take them away.
+
+    Gathering, summing and counting are separate loops, so that the second uses vector instructions.
+    """
+    ones, others, places, counts, gains = tables
+    length = np.uint64(0)
     for start in rows:
-        for first in range(np.uint64(start), np.uint64(start + width)):
-            i, j = np.int64(cells[first]), np.int64(cells[first + np.uint64(shift)])
-            low, difference = min(i, j), abs(i - j)
-            if low >= 0:
-                cell = (np.uint64(difference), np.uint64(low))
-                before = np.int64(counts[cell]) - (sign < 0)
-                counts[cell] = before + (sign > 0)
-                pairs += sign
-                total += sign * (i + j)
-                products += sign * i * j
-                apart += sign * difference
-                squared += sign * difference * difference
-                near += sign * nearness[np.uint64(difference)]
-                equal += sign * (difference == 0)
-                repeats += sign * (before << (difference == 0))
-                information += sign * gains[np.uint64(before)]
-    return pairs, total, products, apart, squared, near, equal, repeats, information
+        for k in range(np.uint64(width)):
+            ones[length + k], others[length + k] = cells[np.uint64(start) + k], cells[np.uint64(start + shift) + k]
+        length += np.uint64(width)
+    pairs = total = products = apart = squared = near = equal = information = repeats = 0
+    for k in range(length):
+        low, high = np.int32(min(ones[k], others[k])), np.int32(max(ones[k], others[k]))
+        known = np.int32(low >= 0)
+        low, high = np.int32(low * known), np.int32(high * known)
+        difference = np.int32(high - low)
+        places[k] = np.int32(np.int32(np.int32(high * (high + 1)) >> 1) + low + known) * 2 + np.int32(difference == 0)
+        pairs += known
+        total += np.int32(low + high)
+        products += np.int32(low * high)
+        apart += difference
+        squared += np.int32(difference * difference)
+        near += np.int32(f4(known) * f4(2**30) / (f4(1) + f4(difference) * f4(difference)))
+        equal += np.int32(known & (difference == 0))
+    place = places[0]
+    for k in range(length):
+        following = places[k + np.uint64(1)]
+        if place > 1:
+            before = np.uint32(counts[place] - (sign < 0))
+            counts[place] = before + (sign > 0)
+            repeats += np.int64(before) << (place & 1)
+            information += gains[before]
+        place = following
+    for k, value in enumerate((pairs, total, products, apart, squared, near, equal, repeats, information)):
+        sums[k] += sign * value
 
 
 @kernel
@@ -102,20 +113,18 @@ def _slide(
     shape: tuple[int, int],
     count: int,
     gains: NDArray,
-    nearness: NDArray,
 ) -> None:
-    counts, tables = np.zeros((count, count), np.int32), (gains, nearness)
+    counts, sums, most = np.zeros(count * (count + 1) + 2, np.uint16), np.zeros(9, np.int64), shape[0] * shape[1] + 1
+    tables = (np.empty(most, np.int16), np.empty(most, np.int16), np.zeros(most, np.uint32), counts, gains)
     length, width = shape[0] * stride, shape[1]
-    sums = empty = (0, 0, 0, 0, 0, 0, 0, 0, 0)
     for place in range(len(firsts)):
         first, previous = firsts[place], firsts[max(place - 1, 0)]
         if 0 < 2 * (first - previous) < length and (first - previous) % stride == 0:
-            sums = _count(sums, -1, cells, range(previous, first, stride), width, shift, counts, tables)
+            _count(sums, -1, cells, range(previous, first, stride), width, shift, tables)
             start = previous + length
         else:
-            counts[:] = 0
-            sums, start = empty, first
-        sums = _count(sums, 1, cells, range(start, first + length, stride), width, shift, counts, tables)
+            counts[:], sums[:], start = 0, 0, first
+        _count(sums, 1, cells, range(start, first + length, stride), width, shift, tables)
 
         pairs, total, products, apart, squared, near, equal, repeats, information = sums
         if pairs:
@@ -126,7 +135,7 @@ def _slide(
             found[2] += (4 * pairs * products - total * total) / scatter if scatter else 1.0
             found[3] += apart / pairs
             found[4] += math.log(2 * pairs) - (information / _ONE + equal * math.log(2)) / pairs
-            found[5] += near / _ONE / pairs
+            found[5] += near / 2**30 / pairs
             found[6] += total / (2 * pairs)
             found[7] += scatter / (4 * pairs * pairs)
             found[8] += 1

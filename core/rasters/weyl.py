@@ -22,12 +22,12 @@ def _plan() -> tuple[NDArray, NDArray]:
     Each term joins two products whose signs go together: those of v and v xor a, or for a = 0, of v and v + 8.
     A row of the plan holds the four cells of a term, and the sign between its products.
     """
-    plan, places = [], {}
+    plan, places = list[tuple[int, ...]](), {}
     for a, sign in [(0, 1), (0, -1), *((a, 1) for a in range(1, 16))]:
         partner = a or 8
         half = [v for v in range(16) if v < v ^ partner]
         for b in np.flatnonzero(_SIGNS[partner] == sign):
-            places[a, b] = len(plan) + int(np.argmax(_SIGNS[:8, :8] @ _SIGNS[b, half]))
+            places[a, int(b)] = len(plan) + int(np.argmax(_SIGNS[:8, :8] @ _SIGNS[b, half]))
         plan += [(v, v ^ a, v ^ partner, v ^ partner ^ a, sign) for v in half]
     return np.array(plan), np.array([places[pair] for pair in NONZERO])
 
