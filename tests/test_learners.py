@@ -129,7 +129,7 @@ def test_no_fold_is_fitted_on_its_own_rows_or_their_neighbours():
 
 
 def groups_at(positions, labels=None):
-    return clusters(np.asarray(positions, float), np.arange(len(positions)), labels, 1)
+    return clusters(np.asarray(positions, float), np.arange(len(positions)), labels, 1)[1]
 
 
 def test_transects_become_groups_and_scattered_stations_do_not():

@@ -4,6 +4,7 @@ import json
 import sys
 import zipfile
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -100,6 +101,62 @@ def test_random_labels_on_transects_score_nothing(site, tmp_path, cell):
     honest, leaky = np.mean(found, axis=0)
     assert -0.3 < honest < 0.15
     assert leaky > 0.7
+
+
+def test_a_few_long_transects_are_held_out_whole(site, tmp_path):
+    transect = np.repeat(np.arange(4), 30)
+    points = [centre(10 + 100 * (own // 2), 5 + 90 * (own % 2) + 0.5 * (k % 30)) for k, own in enumerate(transect)]
+    samples = layer(points, own=transect.tolist(), value=np.array([3.0, 9, 4, 1])[transect].tolist())
+    train = partial(TrainQuantity, input=[site.mosaic], samples=samples, field="value", model=site.model)
+    assert run(train()) == run(train(group_field="own"))
+    site.train(points[:60], NAMES[transect[:60]])
+    assert site.log.warned("cut into blocks")
+
+
+def test_frequencies_are_matched_by_the_files_names(site, tmp_path):
+    def pair(year):
+        return [
+            write_map(tmp_path / f"{year}_{khz}kHz.tif", cells, dtype="float32")
+            for khz, cells in ((100, LEVELS), (400, -50 - LEVELS))
+        ]
+
+    site.train(input=pair(2019), classifier="mlc")
+    assert (site.classify(input=pair(2020)[::-1]) == NAMES[TRUTH]).mean() > 0.85
+    with pytest.raises(BenthoscopeError, match="at 200 kHz, and the model learnt from 400"):
+        site.classify(input=[pair(2020)[0], pair(2020)[1].rename(tmp_path / "200 kHz.tif")])
+
+
+@pytest.mark.parametrize("blank", [0, 255])
+def test_a_border_that_is_not_declared_is_no_data(site, tmp_path, blank):
+    cells = (LEVELS + 45) * 5
+    cells[:, 80:] = blank
+    mosaic = write_map(tmp_path / "s.tif", cells, dtype="uint8")
+    site.train(input=[mosaic], classifier="mlc")
+    assert set(site.classify(input=[mosaic])[:, 80:].ravel()) == {None}
+    assert site.log.warned(f"border of {blank}")
+
+
+def test_a_band_that_was_learnt_from_is_never_taken_for_flags(site):
+    site.train(input=[write_map(site.mosaic, [LEVELS, TRUTH == 2], dtype="float32")], classifier="mlc")
+    assert (site.classify([LEVELS, 0 * TRUTH])[TRUTH == 0] == "mud").mean() > 0.7
+
+
+def test_a_small_shift_of_the_same_area_is_pointed_out(site):
+    site.train(classifier="mlc")
+    site.classify(LEVELS + 1.2)
+    assert site.log.warned("differs by +1.2")
+
+
+def test_the_error_of_a_density_grows_with_it(site, tmp_path):
+    rng = np.random.default_rng(0)
+    worms = rng.poisson(np.array([0.05, 6, 500])[TRUTH] * rng.gamma(3, 1 / 3, TRUTH.shape))
+    shared = {"input": [site.mosaic], "model": site.model}
+    run(TrainQuantity(**shared, samples=layer(POINTS, n=worms[tuple(PLACES.T)].tolist()), field="n"))
+    run(PredictQuantity(**shared, output=tmp_path / "q.tif", uncertainty=tmp_path / "u.tif"))
+    mapped, (error,) = bands(tmp_path / "q.tif")["n"], bands(tmp_path / "u.tif").values()
+    assert mapped.min() >= 0
+    assert np.median(error[TRUTH == 0]) < 0.2 * np.median(error[TRUTH == 2])
+    assert (abs(mapped - worms) < 2 * error)[TRUTH == 2].mean() > 0.85
 
 
 def test_classes_do_not_follow_the_seams(site, tmp_path):

@@ -1,6 +1,7 @@
 """Making confidence and uncertainty mean what they say, from the held-out predictions."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,8 +26,10 @@ class Tempered:
         return _tempered(self.inner(x), self.power)
 
 
-def _variance(moments: NDArray) -> NDArray:
-    return np.maximum(moments[:, 1] - moments[:, 0] ** 2, 0)
+def _doubts(moments: NDArray, least: float) -> NDArray:
+    """What the error's variance may follow: nothing, the learner's own variance, and the value, as for counts."""
+    own, above = np.maximum(moments[:, 1] - moments[:, 0] ** 2, 0), np.maximum(moments[:, 0] - least, 0)
+    return np.column_stack([np.ones(len(own)), own, above**2])
 
 
 @dataclass(frozen=True)
@@ -35,12 +38,13 @@ class Bounded:
 
     inner: Predictor
     limits: tuple[float, float]
-    floor: float  # The variance is this, and `gain` times the learner's own.
-    gain: float
+    gains: NDArray  # Of the three doubts in the variance
 
     def __call__(self, x: NDArray) -> NDArray:
         moments = self.inner(x)
-        return np.column_stack([moments[:, 0].clip(*self.limits), np.sqrt(self.floor + self.gain * _variance(moments))])
+        return np.column_stack(
+            [moments[:, 0].clip(*self.limits), np.sqrt(_doubts(moments, self.limits[0]) @ self.gains)]
+        )
 
 
 def calibrated(predictor: Predictor, examples: Examples, held: HeldOut) -> Predictor:
@@ -53,11 +57,11 @@ def calibrated(predictor: Predictor, examples: Examples, held: HeldOut) -> Predi
         return Tempered(predictor, float(powers[np.argmax(prior + fits)]))
     limits = (float(examples.y.min()), float(examples.y.max()))
     if not len(rows):
-        return Bounded(predictor, limits, float(examples.y.var()), 1.0)
-    errors, own, trials = (held.predictions[:, 0] - rows.y) ** 2, _variance(held.predictions), []
-    usual = own.mean() or 1.0
-    for share in np.linspace(0, 0.9, 10):
-        shape = (1 - share) + share * own / usual
-        scale = max(np.average(errors / shape, weights=rows.weights), 1e-300)
-        trials.append((rows.weights @ np.log(scale * shape), scale * (1 - share), scale * share / usual))
-    return Bounded(predictor, limits, *map(float, min(trials)[1:]))
+        return Bounded(predictor, limits, np.array([examples.y.var(), 1, 0]))
+    errors, doubts = (held.predictions[:, 0] - rows.y) ** 2, _doubts(held.predictions, limits[0])
+    trials = []
+    for mix in product((1, 0.1, 0.01, 0.001), (0, 0.1, 1, 10), (0, 0.1, 1, 10)):
+        gains = mix / (doubts.mean(axis=0) + 1e-300) * doubts.any(axis=0)
+        gains *= max(np.average(errors / (doubts @ gains), weights=rows.weights), 1e-30)
+        trials.append((rows.weights @ np.log(doubts @ gains), gains))
+    return Bounded(predictor, limits, min(trials, key=lambda trial: trial[0])[1])

@@ -8,16 +8,19 @@ from scipy.spatial import cKDTree
 LARGEST_BLOCK = 0.2  # Of the stations
 
 
-def clusters(positions: NDArray, stations: NDArray, labels: NDArray | None, least: float) -> NDArray:
-    """A group for each station. `positions` are in metres, and `stations` says whose each is.
+def clusters(positions: NDArray, stations: NDArray, labels: NDArray | None, least: float) -> tuple[NDArray, NDArray]:
+    """Each station's cluster, and its block if the clusters are cut. `stations` says whose each position is.
 
-    Stations are joined, nearest first, while they lie closer to each other than the sampled area typically lies to
-    a station. So scattered stations stay nearly alone, and a transect or a cluster becomes one group. One that
-    would take over a fifth of the stations is cut into blocks, unless all its stations have the same label.
+    Stations are joined while they lie closer to each other than the sampled area typically lies to a station, or
+    than `least`. So scattered stations stay nearly alone, and a transect becomes one cluster. A block takes its
+    nearest stations first, and a fifth of them all at most, unless they have one label.
     """
     count = int(stations.max()) + 1
-    tree = cKDTree(positions)
-    reach = max(_typical_distance(tree), least)
+    pairs = stations[_neighbours(positions, max(_typical_distance(cKDTree(positions)), least))].tolist()
+    return _joined(pairs, count, count, None), _joined(pairs, count, LARGEST_BLOCK * count, labels)
+
+
+def _joined(pairs: list[list[int]], count: int, largest: float, labels: NDArray | None) -> NDArray:
     leaders, sizes = list(range(count)), [1] * count
     kinds: list[object] = [None] * count if labels is None else labels.tolist()
 
@@ -26,10 +29,10 @@ def clusters(positions: NDArray, stations: NDArray, labels: NDArray | None, leas
             leaders[station] = station = leaders[leaders[station]]
         return station
 
-    for pair in stations[_neighbours(positions, reach)].tolist():
+    for pair in pairs:
         one, other = map(leader, pair)
         pure = kinds[one] is not None and kinds[one] == kinds[other]
-        if one != other and (pure or sizes[one] + sizes[other] <= LARGEST_BLOCK * count):
+        if one != other and (pure or sizes[one] + sizes[other] <= largest):
             leaders[other], sizes[one], kinds[one] = one, sizes[one] + sizes[other], kinds[one] if pure else None
     return np.unique([leader(station) for station in range(count)], return_inverse=True)[1]
 

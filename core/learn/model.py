@@ -19,6 +19,7 @@ from ..rasters.patches import Cells, Statistics
 from ..rasters.styles import Classes, distinct_colours
 from ..rasters.terrain import Terrain
 from ..rasters.weyl import Weyl
+from ..work import Work
 from .calibration import Bounded, Tempered
 from .cnn import Cnn
 from .domain import Domain
@@ -46,6 +47,13 @@ class Model:
 
     def codes(self, probabilities: NDArray) -> NDArray:
         return np.array(list(self.classes.values()), self.legend().dtype)[probabilities.argmax(axis=1)]
+
+    def tell_scores(self, work: Work) -> None:
+        known = ", ".join(f"{name} {value:.3g}" for name, value in self.scores.items() if value is not None)
+        if known:
+            work.log(f"The model of {self.field} scored, on held-out samples: {known}.")
+        else:
+            work.warn("No sample could test this model, so its accuracy is unknown and its confidence means little.")
 
     def save(self, path: Path) -> None:
         with zipfile.ZipFile(path, "w") as archive:

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,9 @@ class Input:
 
     title: str
     name: str
+    number: int
     depth: bool
+    bounds: tuple[float, ...]
     metres: float
     span: tuple[float, float]
     quantiles: NDArray
@@ -72,7 +75,17 @@ class Input:
     @classmethod
     def of(cls, band: Band, measures: Sequence[Measure], depth: bool = False) -> "Input":
         quantiles = np.percentile(band.sample, _QUANTILES)
-        return cls(band.title, band.name, depth, band.metres, band.span(), quantiles, tuple(measures))
+        return cls(
+            band.title,
+            band.name,
+            band.number,
+            depth,
+            band.raster.grid.bounds,
+            band.metres,
+            band.span(),
+            quantiles,
+            tuple(measures),
+        )
 
     def check_cells(self, band: Band) -> None:
         if abs(band.metres / self.metres - 1) > 0.05:
@@ -84,9 +97,8 @@ class Input:
 
     def mismatch(self, band: Band) -> str:
         """Why the band's values cannot be trusted to mean what this one's did, or nothing."""
-        theirs = [re.search(r"([\d.]+) ?kHz", name, re.IGNORECASE) for name in (band.name, self.name)]
-        if theirs[0] and theirs[1] and theirs[0][1] != theirs[1][1]:
-            return f"its band is at {theirs[0][0]}, and the model learnt from {theirs[1][0]}"
+        if (new := _frequency(band)) and (old := _frequency(self)) and new != old:
+            return f"its band is at {new} kHz, and the model learnt from {old} kHz"
         low, high = self.quantiles[[0, -1]]
         outside = float(((band.sample < low) | (band.sample > high)).mean())
         if outside < (0.99 if self.depth else 0.1):
@@ -99,7 +111,9 @@ class Input:
     def drift(self, band: Band) -> str:
         """A shift that may be another seabed, or may be another calibration."""
         shift = np.median(band.sample) - self.quantiles[2]
-        if self.depth or abs(shift) <= 0.5 * (self.quantiles[3] - self.quantiles[1]):
+        extent = self.bounds[2] - self.bounds[0]
+        same_area = np.allclose(band.raster.grid.bounds, self.bounds, 0, 0.1 * extent)
+        if self.depth or abs(shift) <= (0.1 if same_area else 0.5) * (self.quantiles[3] - self.quantiles[1]):
             return ""
         return (
             f"The median of {band.title} differs by {shift:+.3g} from that of {self.title}, which the model learnt "
@@ -151,7 +165,8 @@ class RasterRecipe:
             work.warn(f"The model was trained without bathymetry, so {depth.raster.path.name} is not used.")
         bands = _ordered(bands, mosaics) + ([depth] if depth and self.inputs[-1].depth else [])
         for band, own in zip(bands, self.inputs, strict=True):
-            work.log(f"{band.title} is taken as the model's {own.title}.")
+            medians = f"{np.median(band.sample):.4g} and {own.quantiles[2]:.4g}"
+            work.log(f"{band.title} is taken as the model's {own.title}. Their medians are {medians}.")
             own.check_cells(band)
             if (problem := own.mismatch(band)) and not extrapolate:
                 raise InputError(
@@ -168,10 +183,16 @@ def _titles(bands: Sequence[Band | Input]) -> str:
     return ", ".join(band.title for band in bands[:8]) + ", ..." * (len(bands) > 8)
 
 
+def _frequency(band: Band | Input) -> str:
+    """The kHz in the band's name, or else in its file's."""
+    found = re.findall(r"(\d+(?:\.\d+)?)[ _-]?kHz", band.name + " " + band.title, re.IGNORECASE)
+    return f"{float(found[0]):g}" if found else ""
+
+
 def _ordered(bands: list[Band], inputs: list[Input]) -> list[Band]:
-    """By their files' or their own names where those are the model's, and otherwise as they were given."""
-    for key in ("title", "name"):
-        given, wanted = ([getattr(band, key) for band in side] for side in (bands, inputs))
+    """By their frequencies, their files' names or their own where those are the model's, and otherwise as they were given."""
+    for key in (_frequency, attrgetter("title"), attrgetter("name")):
+        given, wanted = ([key(band) for band in side] for side in (bands, inputs))
         if len(set(given)) == len(given):
             others = iter([band for band, name in zip(bands, given, strict=True) if name not in wanted])
             if set(given) & set(wanted) - {""} and len(set(wanted)) == len(wanted):

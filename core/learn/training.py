@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..assess.cross_table import listed
 from ..assess.matrices import defined
+from ..errors import InputError
 from ..work import Work
 from .calibration import calibrated
 from .domain import Domain
@@ -18,6 +19,7 @@ from .folds import clusters
 from .german_bight import monte_carlo, one_run
 from .learners import fit
 from .model import Model
+from .predictors import Scaled
 from .stations import Places, Stations
 from .validation import Design, HeldOut, cross_validate, position_alone, testable
 
@@ -39,6 +41,8 @@ class Lesson:
         used, numbers = np.unique(places.stations, return_inverse=True)
         stations, places = stations[used], replace(places, stations=numbers)
         classes, y = stations.targets()
+        if not len(Scaled.standard(x).columns):
+            raise InputError(stations.layer, "the survey data are the same at all its samples. Check the rasters.")
         weights = 1 / np.bincount(numbers)[numbers]
         groups, method = _groups(stations, places, y, len(classes), buffer, work)
         examples = Examples(x, y[numbers], weights, groups[numbers], places.white, len(classes), seed)
@@ -61,15 +65,17 @@ def _groups(
     if stations.groups is not None:
         return stations.groups, f"the {len(set(stations.groups)):,} groups of the group field"
     scored = places[places.scored]
-    groups = clusters(scored.positions, scored.stations, y if classes else None, buffer)
+    whole, blocks = clusters(scored.positions, scored.stations, y if classes else None, buffer)
+    sizes = np.bincount(whole)
+    groups = np.where((sizes[whole] > len(whole) / 2) | (len(sizes) < 3), len(sizes) + blocks, whole)
     if classes and (np.bincount(np.unique([y, groups], axis=1)[0]) > 1).sum() < 2 <= (np.bincount(y) > 1).sum():
+        groups = clusters(scored.positions, scored.stations, None, buffer)[1]
+    groups = np.unique(groups, return_inverse=True)[1]
+    if groups.max() >= len(sizes):
         work.warn(
-            "The samples of nearly every class lie in one cluster, so the clusters were cut into blocks. "
-            "The scores hold "
-            "only close to the samples, and cannot tell a class from its location. "
-            "Sample each class somewhere else too."
+            "The samples lie in too few separate places to hold those out whole, so they were cut into blocks. The "
+            "scores hold only close to the samples: compare them with those of position alone, in the report."
         )
-        groups = clusters(scored.positions, scored.stations, None, buffer)
     if groups.max() + 1 == len(stations):
         return groups, "whole stations"
     return groups, f"{groups.max() + 1:,} groups of neighbouring stations, such as transects or spatial blocks"
@@ -127,6 +133,8 @@ class Trained:
         lesson, (first, second) = self.lesson, self.held.scores()
         what = f"{len(lesson.classes)} classes" if lesson.classes else lesson.stations.field
         learnt = f"Learnt {what} from {len(lesson.stations):,} samples of {lesson.stations.layer}."
+        if np.isnan(first + second) and len(self.held.rows):
+            return f"{learnt} The model gives every held-out sample the same answer, so it has no skill."
         if np.isnan(first):
             return f"{learnt} None could be tested."
         scores = (

@@ -1,7 +1,9 @@
 """The bands of users' rasters that hold measurements, and the values that each spans."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +23,8 @@ class Band:
     number: int
     sample: NDArray  # Some of its values, from all over it
     eight_bit: bool
+    flag: bool = False  # Whether it seems to hold processing flags
+    blank: float = math.nan  # The value of a border that the file does not declare as no data
     sign: int = 1  # -1 turns elevations into depths
 
     @property
@@ -46,6 +50,8 @@ class Band:
     def read(self, reader: Reader, tile: Tile) -> NDArray:
         """In single precision, with NaN for no data."""
         values = _measurements(reader, tile, self.number)
+        if not math.isnan(self.blank):
+            values[values == self.blank] = np.nan
         return values if self.sign > 0 else -values
 
 
@@ -62,16 +68,24 @@ def _measurements(reader: Reader, tile: Tile, number: int) -> NDArray:
     return values if (scale, offset) == (1, 0) else values * np.float32(scale) + np.float32(offset)
 
 
-def measured_bands(paths: Sequence[Path], work: Work) -> list[Band]:
-    """The bands of these rasters, without alpha, processing flags, and the copies in a grey picture."""
+def measured_bands(paths: Sequence[Path], work: Work, known: Collection[tuple[int, str]] = ()) -> list[Band]:
+    """The bands of these rasters, without alpha, processing flags, and the copies in a grey picture.
+
+    Those whose number and name are `known` are kept however much they look like flags.
+    """
     rasters = [Raster.open(path) for path in dict.fromkeys(paths)]
     if sum(len(raster.bands) for raster in rasters) > MOST_BANDS:
         raise InputError(paths[-1], f"with it there are over {MOST_BANDS} bands. Keep those that matter most.")
     bands = []
-    for raster, found in zip(rasters, work.map(_measured, rasters), strict=True):
+    for raster, every in zip(rasters, work.map(_measured, rasters), strict=True):
+        found = [band for band in every if not band.flag or (band.number, band.name) in known] or every[:1]
         if len(found) < len(raster.bands):
             used = ", ".join(raster.bands[band.number - 1] for band in found)
-            work.log(f"{raster.path.name}: using {used}. Its other bands are flags, copies or empty.")
+            work.log(
+                f"{raster.path.name}: using {used}. Its other bands are flags, copies or empty. To use one, give it as "
+                "a file of its own."
+            )
+        _tell_of_border(found[0], work)
         bands += found
     return bands
 
@@ -79,9 +93,19 @@ def measured_bands(paths: Sequence[Path], work: Work) -> list[Band]:
 def depth_band(path: Path, holds: str, work: Work) -> Band:
     """A raster's first band as depth. `holds` is 'depths', 'elevations', or 'auto' to tell by the sign."""
     band = work.map(_measured, [Raster.open(path)])[0][0]
+    _tell_of_border(band, work)
     sign = -1 if holds_elevations(band.sample, holds) else 1
-    work.log(f"{path.name}: {band.raster.bands[band.number - 1]} is read as {'depths' if sign > 0 else 'elevations'}.")
+    reading = f"{path.name}: {band.raster.bands[band.number - 1]} is read as {'depths' if sign > 0 else 'elevations'}."
+    if holds == "auto" and (sign * band.sample < 0).mean() > 0.1:
+        work.warn(f"{reading} It has many values of each sign, so that is a guess: choose BATHYMETRY_HOLDS.")
+    else:
+        work.log(reading)
     return replace(band, sign=sign, sample=sign * band.sample, eight_bit=False)
+
+
+def _tell_of_border(band: Band, work: Work) -> None:
+    if not math.isnan(band.blank):
+        work.warn(f"{band.raster.path.name} has a border of {band.blank:g}, so that value is taken as no data.")
 
 
 def holds_elevations(sample: NDArray, holds: str) -> bool:
@@ -96,10 +120,23 @@ def _measured(raster: Raster) -> list[Band]:
     bands: list[Band] = []
     for number, sample, eight_bit in zip(numbers, _samples(raster, numbers), plain, strict=True):
         if len(sample) and not any(np.array_equal(sample, band.sample) for band in bands):
-            bands.append(Band(raster, number, sample, eight_bit))
+            bands.append(Band(raster, number, sample, eight_bit, _is_flag(sample)))
     if not bands:
         raise InputError(raster.path, "all its cells are empty. Choose a raster that holds data.")
-    return [band for band in bands if not _is_flag(band.sample)] or bands[:1]
+    return [_without_border(band) for band in bands]
+
+
+def _without_border(band: Band) -> Band:
+    """Exports often fill the space round a survey with black or white. It shows as a corner of exactly that value."""
+    grid, values = band.raster.grid, np.unique(band.sample)
+    with band.raster.reader() as reader:
+        places = product((0, grid.height - 4), (0, grid.width - 4))
+        corners = [band.read(reader, Tile(row, column, 4, 4)) for row, column in places]
+    for blank in (0, 255) if len(values) > 16 else ():
+        if any((corner == blank).all() for corner in corners) and (band.sample == blank).mean() > 0.01:
+            sample = band.sample[band.sample != blank]
+            return replace(band, blank=blank, sample=sample, flag=_is_flag(sample))
+    return band
 
 
 def _is_flag(sample: NDArray) -> bool:

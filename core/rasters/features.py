@@ -97,7 +97,8 @@ class FeatureGrid:
         if not (min(height, width) > 0 and max(height, width) <= LONGEST_SIDE):
             raise BenthoscopeError(
                 f"Cells of {step:g} times the raster's make a grid of {width:,} by {height:,}, and it must have from 1 "
-                f"to {LONGEST_SIDE:,} a side. Choose {'smaller' if min(height, width) < 1 else 'larger'} cells."
+                f"to {LONGEST_SIDE:,} a side. Choose {'smaller' if min(height, width) < 1 else 'larger'} cells, "
+                "through CELL_SIZE or STEP."
             )
         return cls(sources, replace(finest, cell=finest.cell * step, height=height, width=width), step)
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
-from ..compiled import f4, formula, kernel
+from ..compiled import f4, formula, i4, kernel
 from .patches import Patch
 from .windows import Block, check_size
 
@@ -78,18 +78,18 @@ def _count(sums: NDArray, sign: int, cells: NDArray, rows: range, width: int, sh
         length += np.uint64(width)
     pairs = total = products = apart = squared = near = equal = information = repeats = 0
     for k in range(length):
-        low, high = np.int32(min(ones[k], others[k])), np.int32(max(ones[k], others[k]))
-        known = np.int32(low >= 0)
-        low, high = np.int32(low * known), np.int32(high * known)
-        difference = np.int32(high - low)
-        places[k] = np.int32(np.int32(np.int32(high * (high + 1)) >> 1) + low + known) * 2 + np.int32(difference == 0)
+        low, high = i4(min(ones[k], others[k])), i4(max(ones[k], others[k]))
+        known = i4(low >= 0)
+        low, high = i4(low * known), i4(high * known)
+        difference = i4(high - low)
+        places[k] = i4(i4(i4(high * (high + 1)) >> 1) + low + known) * 2 + i4(difference == 0)
         pairs += known
-        total += np.int32(low + high)
-        products += np.int32(low * high)
+        total += i4(low + high)
+        products += i4(low * high)
         apart += difference
-        squared += np.int32(difference * difference)
-        near += np.int32(f4(known) * f4(2**30) / (f4(1) + f4(difference) * f4(difference)))
-        equal += np.int32(known & (difference == 0))
+        squared += i4(difference * difference)
+        near += i4(f4(known) * f4(2**30) / (f4(1) + f4(difference) * f4(difference)))
+        equal += i4(known & (difference == 0))
     place = places[0]
     for k in range(length):
         following = places[k + np.uint64(1)]

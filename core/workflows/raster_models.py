@@ -46,10 +46,10 @@ class Stack:
     grid: Grid  # The finest mosaic's, where they all lie
 
     @classmethod
-    def open(cls, tool: RasterTraining | RasterPrediction, work: Work) -> "Stack":
+    def open(cls, tool: RasterTraining | RasterPrediction, work: Work, known: Sequence[Input] = ()) -> "Stack":
         if not tool.input:
             raise BenthoscopeError("No mosaic was chosen. Give INPUT.")
-        mosaics = measured_bands(tool.input, work.part(0, 0.7))
+        mosaics = measured_bands(tool.input, work.part(0, 0.7), {(band.number, band.name) for band in known})
         depth = depth_band(tool.bathymetry, tool.bathymetry_holds, work.part(0.7, 1)) if tool.bathymetry else None
         return cls(mosaics, depth, common_grid(list({band.raster: 0 for band in mosaics})))
 
@@ -107,7 +107,8 @@ Output = tuple[Path | None, Sequence[str], Ramp | Classes]
 
 
 def prediction_grid(tool: RasterPrediction, model: Model, work: Work) -> FeatureGrid:
-    stack = Stack.open(tool, work)
+    stack = Stack.open(tool, work, model.recipe.inputs)
+    model.tell_scores(work)
     sources = model.recipe.matched(stack.mosaics, stack.depth, tool.extrapolate, work)
     step = tool.cell_size / stack.metres if tool.cell_size else model.recipe.step
     return FeatureGrid.over(sources, stack.grid, round(step) if abs(step - round(step)) < 1e-3 * step else step)
