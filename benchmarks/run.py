@@ -12,7 +12,16 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))  # For the simulated m
 if __name__ == "__main__":
     print("| Work | Benthoscope | Peer | Ratio | Target |\n|---|---|---|---|---|")
     met = True
-    for name in sys.argv[1:] or ("accuracy", "reading", "mosaicking", "comparing", "texture", "learning", "memory"):
+    for name in sys.argv[1:] or (
+        "accuracy",
+        "reading",
+        "mosaicking",
+        "comparing",
+        "texture",
+        "learning",
+        "angular",
+        "memory",
+    ):
         with tempfile.TemporaryDirectory() as scratch:
             for row in importlib.import_module(name).benchmark(Path(scratch)):
                 print(row, flush=True)

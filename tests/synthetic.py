@@ -78,3 +78,8 @@ class Cells:
     def share_equal_to(self, truth):
         mapped = np.isfinite(self.values)
         return (self.values[mapped] == truth(self.x[mapped], self.y[mapped]) + 1).mean()
+
+    def share_matching(self, truth):
+        """With each of the map's classes taken as the true one that it overlaps most."""
+        mapped = np.isfinite(self.values)
+        return pd.crosstab(self.values[mapped], truth(self.x[mapped], self.y[mapped])).max(axis=1).sum() / mapped.sum()

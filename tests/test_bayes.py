@@ -10,6 +10,7 @@ from scipy.stats import norm
 from synthetic import Cells, beam_table, lambert, patches, smooth_field
 
 from benthoscope.core.classify.mixtures import Histogram, Mixture, best_count, fit_counts
+from benthoscope.core.classify.multispectral import true_shares
 from benthoscope.core.errors import BenthoscopeError
 from benthoscope.core.rasters import grid
 from benthoscope.core.tools import BayesClassify
@@ -149,13 +150,32 @@ def test_a_short_featureless_line_is_never_one_class(classify):
     assert classify(survey(lambda x, y: 0, 0, lines=1, pings=60))[0] > 1
 
 
-def test_frequency_picks_one_of_several(classify):
+def test_frequencies_are_combined_unless_one_is_chosen(classify):
     kinds = {100: patches(25, 2, 60), 400: patches(26, 3, 60)}
     table = pd.concat([survey(kind, frequency=frequency, lines=4) for frequency, kind in kinds.items()])
     assert classify(table, frequency=100)[1].share_equal_to(kinds[100]) > 0.9
     log = Log()
-    assert classify(table, log)[1].share_equal_to(kinds[400]) > 0.9
-    assert "3 classes at 400 kHz" in log.notes[0]
+    count, cells = classify(table, log)[:2]
+    assert count == 6
+    assert cells.share_matching(lambda x, y: 3 * kinds[100](x, y) + kinds[400](x, y)) > 0.85
+    assert "6 classes at 100 kHz, 400 kHz" in log.notes[0]
+    assert [classify(table, classes=asked)[0] for asked in (2, 4, 8)] == [2, 4, 8]
+
+
+def test_true_shares_take_out_misclassification():
+    decisions = [np.array([[0.85, 0.15, 0], [0.1, 0.8, 0.1], [0, 0.2, 0.8]]), np.array([[0.8, 0.2], [0.15, 0.85]])]
+    true = np.array([[0.4, 0], [0.25, 0.05], [0, 0.3]])
+    observed = decisions[0].T @ true @ decisions[1]
+    assert observed.min() > 0.05
+    found = true_shares(np.argwhere(observed > 0), observed.ravel(), decisions)
+    assert found == pytest.approx(true.ravel(), abs=1e-9)
+
+
+def test_frequencies_over_different_seabed_are_not_combined(classify):
+    kind, log = patches(30, 2, 60), Log()
+    far = survey(kind, frequency=100, lines=3).eval("x = x + 1000")
+    assert classify(pd.concat([survey(kind, lines=3), far]), log)[0] == 2
+    assert log.warned("cover different seabed")
 
 
 def test_a_narrow_swath_uses_its_outermost_angles(classify):
@@ -168,7 +188,7 @@ def test_a_narrow_swath_uses_its_outermost_angles(classify):
 def test_tiles_and_workers_do_not_change_the_result(demo, tmp_path, monkeypatch):
     def result(name, workers):
         paths = {"output": tmp_path / f"{name}.tif", "confidence": tmp_path / f"{name}c.tif"}
-        run(BayesClassify(input=demo.survey, frequency=200, **paths), Work(workers=workers))
+        run(BayesClassify(input=demo.survey, **paths), Work(workers=workers))
         return [Cells.read(path).values for path in paths.values()]
 
     whole = result("a", 1)

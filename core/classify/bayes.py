@@ -18,6 +18,10 @@ _MOST_SAMPLED = 2_000_000
 _COLUMNS = np.arange(2 * SECTORS)
 
 
+class TooNarrow(BenthoscopeError):
+    """The swaths have none of the angles that the method uses."""
+
+
 @dataclass(frozen=True)
 class Values:
     """A survey's averages for each column of incidence: all of them, and those away from boundaries."""
@@ -49,7 +53,7 @@ class Values:
         """The well-filled columns at 40 to 60 degrees, or the nearest ones for a narrower swath."""
         sizes = np.array([len(values) for values in self.every])
         if not sizes.any():
-            raise BenthoscopeError(
+            raise TooNarrow(
                 f"These lines have no soundings at more than {STEEPEST} degrees of incidence, and the Bayesian "
                 "method uses no others. Use lines, or a FREQUENCY, with a wider swath."
             )

@@ -22,6 +22,7 @@ from ..rasters.weyl import Weyl
 from ..work import Work
 from .calibration import Bounded, Tempered
 from .cnn import Cnn
+from .curves import CurveRecipe
 from .domain import Domain
 from .examples import Predictor
 from .forests import Forest
@@ -47,6 +48,12 @@ class Model:
 
     def codes(self, probabilities: NDArray) -> NDArray:
         return np.array(list(self.classes.values()), self.legend().dtype)[probabilities.argmax(axis=1)]
+
+    def predict(self, x: NDArray) -> NDArray:
+        """For each row, the probabilities or the quantity and its error; and then 1 if it is like the samples."""
+        if not len(x):
+            return np.empty((0, (len(self.classes) or 2) + 1), np.float32)
+        return np.column_stack([self.predictor(x), self.domain(x)]).astype(np.float32)
 
     def tell_scores(self, work: Work) -> None:
         known = ", ".join(f"{name} {value:.3g}" for name, value in self.scores.items() if value is not None)
@@ -102,7 +109,7 @@ _DAMAGE = (
 )  # fmt: skip
 # All that a file may hold. Their names and their fields' are the format.
 _PARTS: tuple[type, ...] = (
-    Model, Domain, RasterRecipe, Input, Value, Moments, Typical, Terrain, Statistics, Glcm, Weyl, Cells,
+    Model, Domain, RasterRecipe, CurveRecipe, Input, Value, Moments, Typical, Terrain, Statistics, Glcm, Weyl, Cells,
     Bounded, Tempered, Cnn, Forest, Constant, Decoded, Duels, Gaussians, Linear, Mean, Projected, Radial, Scaled,
 )  # fmt: skip
 

@@ -190,7 +190,7 @@ def _frequency(band: Band | Input) -> str:
 
 
 def _ordered(bands: list[Band], inputs: list[Input]) -> list[Band]:
-    """By their frequencies, their files' names or their own where those are the model's, and otherwise as they were given."""
+    """By frequency, file name or band name where those are the model's, and otherwise as they were given."""
     for key in (_frequency, attrgetter("title"), attrgetter("name")):
         given, wanted = ([key(band) for band in side] for side in (bands, inputs))
         if len(set(given)) == len(given):

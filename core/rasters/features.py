@@ -111,8 +111,10 @@ class FeatureGrid:
 
     def features(self, tile: Tile) -> tuple[NDArray, NDArray]:
         """As `features_at`, for the tile's cells row by row."""
-        rows, columns = np.indices((tile.height, tile.width)).reshape(2, -1) + 0.5
-        return features_at(self.sources, self.grid.crs, *self.grid.positions(tile.row + rows, tile.column + columns))
+        return features_at(self.sources, self.grid.crs, *self.grid.middles(tile).T)
+
+    def files(self) -> str:
+        return " and ".join(dict.fromkeys(source.band.raster.path.name for source in self.sources))
 
     def write(self, path: Path, work: Work) -> None:
         """The features as the named bands of one raster."""

@@ -4,6 +4,9 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..errors import BenthoscopeError
 from ..files.crs import Projection
 
@@ -89,6 +92,11 @@ class Grid:
 
     def positions(self, rows: Any, columns: Any) -> tuple[Any, Any]:
         return self.west + columns * self.cell, self.north - rows * self.cell_height
+
+    def middles(self, tile: Tile) -> NDArray:
+        """The x and y of a tile's cells, row by row, shape (cells, 2)."""
+        rows, columns = np.indices((tile.height, tile.width)).reshape(2, -1) + 0.5
+        return np.array(self.positions(tile.row + rows, tile.column + columns)).T
 
 
 def round_size(metres: float) -> float:

@@ -168,7 +168,7 @@ def _touching(first: NDArray, stops: NDArray, row: int, out: NDArray) -> int:
 
 
 @formula
-def _root(parents: NDArray, run: int) -> int:
+def root(parents: NDArray, run: int) -> int:
     while parents[run] != run:
         parents[run] = parents[parents[run]]
         run = parents[run]
@@ -181,7 +181,7 @@ def _label(first: NDArray, stops: NDArray, values: NDArray) -> NDArray:
     for row in range(len(first) - 1):
         for pair in range(_touching(first, stops, row, pairs)):
             if values[pairs[pair, 0]] == values[pairs[pair, 1]]:
-                one, other = _root(parents, pairs[pair, 0]), _root(parents, pairs[pair, 1])
+                one, other = root(parents, pairs[pair, 0]), root(parents, pairs[pair, 1])
                 parents[max(one, other)] = min(one, other)
     count = 0
     for run in range(len(parents)):  # A parent comes before its children, so it has its number already.

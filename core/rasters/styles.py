@@ -17,6 +17,7 @@ class Ramp:
     colours: Sequence[str]
     limits: tuple[float, float] | None = None
     unit: str = ""
+    whole: bool = False  # Whether it holds numbers from 1, with 0 for no data
 
 
 @dataclass(frozen=True)
@@ -66,3 +67,6 @@ def distinct_colours(count: int) -> list[str]:
     """Colours for classes that have no order. Each hue is far from those just before it."""
     shades = (colorsys.hls_to_rgb((0.55 + 0.382 * k) % 1, (0.42, 0.62, 0.5)[k % 3], 0.62) for k in range(count))
     return ["#" + bytes(round(255 * channel) for channel in shade).hex() for shade in shades]
+
+
+SEGMENTS = Ramp(distinct_colours(255), whole=True)

@@ -29,6 +29,8 @@ class RasterWriter:
         storage: dict[str, Any] = {"dtype": "float32", "nodata": np.nan}
         if isinstance(style, Classes):
             storage = {"dtype": style.dtype, "nodata": style.nodata}
+        elif style.whole:
+            storage = {"dtype": "uint32", "nodata": 0}
         self._raster = rasterio.open(
             path, "w", driver="GTiff", width=grid.width, height=grid.height, count=len(bands),
             crs=parse_crs(grid.crs).to_wkt() if grid.crs else None, transform=transform_of(grid),
@@ -68,7 +70,9 @@ class RasterWriter:
             write_template("classes.aux.xml", path.with_name(path.name + ".aux.xml"), classes=classes, rgb=rgb)
             return
         sample = np.concatenate(self._sample)
-        low, high = style.limits or (np.percentile(sample.astype(float), (1, 99)) if len(sample) else (0, 1))
+        low, high = style.limits or (
+            np.percentile(sample.astype(float), (0, 100) if style.whole else (1, 99)) if len(sample) else (0, 1)
+        )
         digits = 2 - math.floor(math.log10(high - low or 1))
         low, high = round(low, digits), round(high if high > low else low + 0.1, digits)
         stops = zip(np.linspace(low, high, len(style.colours)), style.colours, strict=True)

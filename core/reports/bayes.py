@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..classify.bayes import BayesModel, Values
+from ..classify.bayes_survey import Analysis
 from ..classify.mixtures import Histogram, Mixture
 from ..rasters.styles import class_colours
 from ..survey.averages import SECTORS, limits
@@ -20,17 +21,16 @@ _TRANSFERS = {
 }
 
 
-def bayes_report(
-    summary: str,
-    cautions: Sequence[str],
-    model: BayesModel,
-    values: Values,
-    curve: NDArray,
-    pings: Sequence[int],
-    areas: NDArray,
-) -> Page:
-    """`areas` are the classes' in m², `curve` the angular response, and `pings` how many each line averaged."""
+def bayes_report(summary: str, cautions: Sequence[str], analysis: Analysis, areas: NDArray) -> Page:
+    """`areas` are the classes' in m²."""
     page = Page("Bayesian classification", summary, cautions)
+    add_frequency(page, analysis, areas)
+    return page
+
+
+def add_frequency(page: Page, analysis: Analysis, areas: NDArray | None = None, prefix: str = "") -> None:
+    model, pings = analysis.model, [line.group_pings for line in analysis.averages]
+    page.heading(f"{prefix}Classes")
     low, high = limits(model.reference)
     averaged = f"{min(pings)}" if min(pings) == max(pings) else f"{min(pings)} to {max(pings)}"
     page.text(
@@ -38,10 +38,12 @@ def bayes_report(
         f"the reference angles of {low.min()} to {high.max()} degrees."
     )
     _classes(page, model, areas)
+    page.heading(f"{prefix}How many classes?")
     _count(page, model)
+    page.heading(f"{prefix}Decision matrix")
     _decisions(page, model)
-    _angles(page, model, values, curve)
-    return page
+    page.heading(f"{prefix}Other angles")
+    _angles(page, model, analysis.values, analysis.curve)
 
 
 def _draw_fit(axes: Any, histogram: Histogram, mixture: Mixture, boundaries: NDArray, curves: bool = True) -> None:
@@ -59,9 +61,8 @@ def _draw_fit(axes: Any, histogram: Histogram, mixture: Mixture, boundaries: NDA
         axes.axvline(boundary, color=INK, linestyle="--", linewidth=0.8)
 
 
-def _classes(page: Page, model: BayesModel, areas: NDArray) -> None:
+def _classes(page: Page, model: BayesModel, areas: NDArray | None) -> None:
     mixture, boundaries = model.mixture, model.mixture.boundaries()
-    page.heading("Classes")
     figure, (axes,) = new_figure()
     _draw_fit(axes, model.histogram, mixture, boundaries)
     axes.set(xlabel="Backscatter at the reference angles (dB)", ylabel="Values")
@@ -72,26 +73,19 @@ def _classes(page: Page, model: BayesModel, areas: NDArray) -> None:
         figure,
     )
     edges = ["", *(Number(boundary, ".1f") for boundary in boundaries), ""]
+    mapped = [] if areas is None else [[hectares(area), share(area / areas.sum())] for area in areas]
     page.table(
         "classes",
         "Levels are in dB at the reference angles.",
-        ("Class", "Mean", "Standard deviation", "From", "To", "Hectares", "Share of the map"),
+        ("Class", "Mean", "Standard deviation", "From", "To", *(("Hectares", "Share of the map") if mapped else ())),
         [
-            (
-                k + 1,
-                Number(mean, ".1f"),
-                Number(sigma, ".2f"),
-                *edges[k : k + 2],
-                hectares(area),
-                share(area / areas.sum()),
-            )
-            for k, (mean, sigma, area) in enumerate(zip(mixture.means, mixture.sigmas, areas, strict=True))
+            (k + 1, Number(mean, ".1f"), Number(sigma, ".2f"), *edges[k : k + 2], *(mapped and mapped[k]))
+            for k, (mean, sigma) in enumerate(zip(mixture.means, mixture.sigmas, strict=True))
         ],
     )
 
 
 def _count(page: Page, model: BayesModel) -> None:
-    page.heading("How many classes?")
     counts, scores = np.arange(1, len(model.fits) + 1), np.array([fit.score for fit in model.fits])
     apart = np.array([fit.mixture.separated() for fit in model.fits])
     figure, (ours, papers) = new_figure(1, 2, height=3)
@@ -123,7 +117,6 @@ def _count(page: Page, model: BayesModel) -> None:
 
 
 def _decisions(page: Page, model: BayesModel) -> None:
-    page.heading("Decision matrix")
     matrix, codes = (
         model.mixture.decision_matrix(model.mixture.boundaries()),
         range(1, len(model.mixture) + 1),
@@ -141,7 +134,6 @@ def _decisions(page: Page, model: BayesModel) -> None:
 
 
 def _angles(page: Page, model: BayesModel, values: Values, curve: NDArray) -> None:
-    page.heading("Other angles")
     columns = np.flatnonzero([len(sample) > 0 for sample in values.every])
     low, high = limits(columns)
     angles, response = (low + high) / 2 * np.where(columns < SECTORS, -1, 1), curve[(low + high) // 2]

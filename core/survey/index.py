@@ -15,6 +15,7 @@ from ..files.features import Column, Features, Layout, read_layer, write_geojson
 from ..files.staging import Staging
 from ..files.templates import write_template
 from ..tools.declaration import Layer
+from ..work import Work
 from .frequencies import frequency_name, nominal_frequencies
 from .line import DESCRIPTION, FORMAT_VERSION, TABLES, Line
 from .line_writer import WrittenLine
@@ -64,6 +65,19 @@ class Survey:
                 f"Choose from: {', '.join(map(frequency_name, self.frequencies))}; or leave it empty."
             )
         return Survey([line for line in self.lines if line.frequency == nearest])
+
+    def main_frequencies(self, frequency: float | None, work: Work) -> "Survey":
+        """The lines at one frequency, or without it at those that swept nearly as much seabed as any did."""
+        if frequency is not None:
+            return self.at(frequency)
+        swept = dict.fromkeys(self.frequencies, 0.0)
+        for line in self.lines:
+            swept[line.frequency] += line.pings * line.spacing.per_ping * line.spacing.swath
+        main = Survey([line for line in self.lines if swept[line.frequency] >= 0.7 * max(swept.values())])
+        if absent := {line.name for line in self.lines} - {line.name for line in main.lines}:
+            names = " or ".join(map(frequency_name, main.frequencies))
+            work.warn(f"{len(absent)} lines were not run at {names}, and are left out. Choose FREQUENCY to use them.")
+        return main
 
     def typical(self, distance: str) -> float:
         """The median over all pings of one of the lines' `Spacing`s."""

@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from .angular import AngularCluster, AngularResponse, ClassifyAngular, InvertGrainSize, TrainAngular
 from .backscatter import CorrectBackscatter, ExportSoundings, Mosaic
 from .classification import BayesClassify
 from .declaration import Tool
 from .demo import DemoSurvey
-from .features import Terrain, Texture
+from .features import Segment, Terrain, Texture
 from .judging import AssessAccuracy, CompareMaps, HabitatPolygons, MapChange, RelateSamples
 from .samples import FaunaDensity, GrainSize, ImportSamples
 from .supervised import ClassifyRasters, PredictQuantity, TrainPatches, TrainQuantity
@@ -18,14 +19,20 @@ TOOLS: tuple[type[Tool[Any]], ...] = (
     Mosaic,
     Terrain,
     Texture,
+    Segment,
+    AngularResponse,
     ImportSamples,
     GrainSize,
     FaunaDensity,
     BayesClassify,
+    AngularCluster,
+    TrainAngular,
+    ClassifyAngular,
     TrainPatches,
     ClassifyRasters,
     TrainQuantity,
     PredictQuantity,
+    InvertGrainSize,
     AssessAccuracy,
     RelateSamples,
     CompareMaps,

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from .declaration import Choice, Group, Number, RasterOutput, Tool
-from .parameters import CellSize, Confidence, Probabilities, Report, SurveyLines
+from .parameters import CellSize, Confidence, Frequency, Probabilities, Report, SurveyLines
 
 MOST_CLASSES = 12
 
@@ -25,6 +25,9 @@ class BayesClassify(Tool[ClassCount]):
     to use, so cells under the ship are filled from other lines or from their neighbours, at lower
     confidence.
 
+    Several frequencies are classified one by one, and each combination of their classes that covers 2% of the
+    seabed becomes a class of the map.
+
     A short line holds too few values to tell how many classes there are. The log and the report then say
     so, and you should set the number yourself.
     """
@@ -33,15 +36,7 @@ class BayesClassify(Tool[ClassCount]):
     group = Group.CLASSIFY
 
     input: SurveyLines
-    frequency: Annotated[
-        float | None,
-        Number(
-            "Frequency (kHz)",
-            "Which of the survey's frequencies to use. Leave it empty to get the one that separates the most classes.",
-            minimum=0,
-            maximum=2000,
-        ),
-    ] = None
+    frequency: Frequency = None
     classes: Annotated[
         int,
         Number("Number of classes", "0 lets the data decide.", minimum=0, maximum=MOST_CLASSES, whole=True),

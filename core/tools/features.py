@@ -95,3 +95,41 @@ class Texture(Tool[None]):
         float | None, Number("Value at the top of the last grey level", minimum=-1e9, maximum=1e9, advanced=True)
     ] = None
     output: Annotated[Path, RasterOutput("Texture", "A named band for each feature.")]
+
+
+@dataclass(frozen=True)
+class SegmentCount:
+    segment_count: Annotated[int, Number("Segments", "How many there are.")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Segment(Tool[SegmentCount]):
+    """Divides a mosaic into segments of even backscatter, by mean shift. 'Classify rasters' can then give each segment
+    one class, which makes a map with clean boundaries.
+    """
+
+    title = "Segment a mosaic"
+    group = Group.PREPARE
+
+    input: Annotated[Path, RasterInput("Mosaic", "In dB or 8-bit grey. All its bands are used.")]
+    radius: Annotated[int, Number("Spatial radius (cells)", minimum=1, maximum=30, whole=True)] = 7
+    range: Annotated[
+        float | None,
+        Number(
+            "Range (dB)",
+            "Cells that differ by more are not averaged. Leave it empty for 1.5 times the mosaic's noise.",
+            minimum=1e-6,
+            maximum=1e6,
+        ),
+    ] = None
+    min_size: Annotated[
+        int,
+        Number(
+            "Smallest segment (cells)",
+            "Smaller ones join their likest neighbour.",
+            minimum=1,
+            maximum=10**8,
+            whole=True,
+        ),
+    ] = 100
+    output: Annotated[Path, RasterOutput("Segments", "Numbered from 1.")]

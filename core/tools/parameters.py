@@ -33,3 +33,7 @@ BathymetryHolds = Annotated[
         advanced=True,
     ),
 ]
+Frequency = Annotated[
+    float | None,
+    Number("Frequency (kHz)", "One of the survey's. Leave it empty to combine them all.", minimum=0, maximum=2000),
+]

@@ -52,6 +52,17 @@ Seed = Annotated[
 ]
 NewModel = Annotated[Path, ModelOutput("Model", "One file that holds all that was learnt. It is safe to share.")]
 ClassOutput = Annotated[Path, RasterOutput("Seabed classes", "With the names of the samples' classes.")]
+Extrapolate = Annotated[
+    bool,
+    Flag(
+        "Accept values that the model never saw",
+        "Such data are refused, as the usual cause is another sonar, calibration or stretch.",
+        advanced=True,
+    ),
+]
+SegmentsInput = Annotated[
+    Path | None, RasterInput("Segments", "From 'Segment a mosaic'. The map's boundaries then follow theirs.")
+]
 Applicability = Annotated[
     Path | None,
     RasterOutput("Applicability", "1 where the seabed is like some that was sampled, and 0 where the map is a guess."),
@@ -209,14 +220,7 @@ class RasterPrediction:
             maximum=100_000,
         ),
     ] = None
-    extrapolate: Annotated[
-        bool,
-        Flag(
-            "Accept values that the model never saw",
-            "Such rasters are refused, as the usual cause is another sonar, calibration or stretch.",
-            advanced=True,
-        ),
-    ] = False
+    extrapolate: Extrapolate = False
     bathymetry_holds: BathymetryHolds = "auto"
 
 
@@ -231,6 +235,7 @@ class ClassifyRasters(RasterPrediction, Tool[None]):
     title = "Classify rasters"
     group = Group.CLASSIFY
 
+    segments: SegmentsInput = None
     output: ClassOutput
     confidence: Confidence = None
     applicability: Applicability = None

@@ -1,70 +1,62 @@
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..classify.bayes import ENOUGH_VALUES, BayesModel, Values, fit_bayes
-from ..classify.bayes_map import BayesMap
+from ..classify.bayes import ENOUGH_VALUES
+from ..classify.bayes_survey import Analysis
+from ..classify.multispectral import Matching, MultispectralMap, Piece
 from ..files.staging import Staging
 from ..rasters.grid import Tile
 from ..rasters.styles import PROBABILITY, Classes
 from ..rasters.writing import RasterOutputs
 from ..reports.bayes import bayes_report
-from ..survey.averages import Averages, ping_noise
-from ..survey.frequencies import frequency_name
+from ..reports.multispectral import multispectral_report
 from ..survey.gridding import Gridding
 from ..survey.index import Survey
-from ..survey.response import Response, Sums
 from ..tools.classification import BayesClassify, ClassCount
 from ..work import Work
 
 
-@dataclass(frozen=True)
-class _Analysis:
-    """One frequency."""
-
-    survey: Survey
-    curve: NDArray
-    averages: list[Averages]
-    values: Values
-    model: BayesModel
-
-    def merit(self) -> tuple[bool, int, float]:
-        return self.model.enough, self.model.suggested, -float(self.model.errors().mean())
-
-
 def run(tool: BayesClassify, work: Work) -> ClassCount:
-    survey = Survey.open(tool.input)
-    best = _best_frequency(survey, tool, work.part(0, 0.6))
-    model, count, frequency = best.model, len(best.model.mixture), frequency_name(best.survey.frequencies[0])
+    work, cautions = work.noting()
+    survey = Survey.open(tool.input).main_frequencies(tool.frequency, work)
+    options = [survey.at(frequency) for frequency in survey.frequencies]
+    alone = tool.classes if len(options) == 1 else 0
+    parts = work.part(0, 0.5).parts(len(options))
+    analyses = [Analysis.of(one, part, alone, tool.transfer) for one, part in zip(options, parts, strict=True)]
+    best = max(analyses, key=Analysis.merit)
+    analyses = [one for one in analyses if one.model.enough] or [best]
+    used = Survey([line for one in analyses for line in one.survey.lines])
+    gridding = Gridding.of(used, tool.cell_size, at_least=0.04 * used.typical("altitude"))
 
-    gridding = Gridding.of(best.survey, tool.cell_size, at_least=0.04 * best.survey.typical("altitude"))
-    summary = f"{count} class{'es' * (count > 1)} at {frequency}, in cells of {gridding.metres:g} m."
-    chosen = tool.frequency is None and len(survey.frequencies) > 1
-    if chosen:
-        summary += " Of the survey's frequencies that cover most of it, this one separates the classes best."
-    cautions = _cautions(model, tool.classes)
-    absent = {line.name for line in survey.lines} - {line.name for line in best.survey.lines}
-    if chosen and absent:
-        cautions.append(
-            f"{len(absent)} lines were not run at {frequency}, and are not in the map. Choose FREQUENCY to map them."
-        )
+    matching = None
+    if len(analyses) > 1:
+        analyses, matching = _match(analyses, tool, gridding, work.part(0.5, 0.7))
+        if matching.overlap < 0.5:
+            work.warn(
+                f"The frequencies mostly cover different seabed, so only {best.name} is mapped. Choose FREQUENCY."
+            )
+            matching = None
+    if matching:
+        kept = _by_level(matching, matching.kept(tool.classes), analyses)
+        combinations, shares = matching.combinations[kept], matching.true[kept]
+    else:
+        analyses = [best.with_classes(tool.classes or len(best.model.mixture), tool.transfer)]
+        combinations = np.arange(len(analyses[0].model.mixture))[:, None]
+        shares = np.ones(len(combinations))
+        if caution := _caution(analyses[0], tool.classes):
+            work.warn(caution)
+    count, frequencies = len(combinations), ", ".join(one.name for one in analyses)
+    summary = f"{count} class{'es' * (count > 1)} at {frequencies}, in cells of {gridding.metres:g} m."
     work.log(summary)
-    for caution in cautions:
-        work.warn(caution)
+    if len(analyses) < len(options):
+        work.log("The other frequencies were left out. To be combined, each needs enough values, over the same seabed.")
+    if matching and (matching.true[kept] < 0.005).any():
+        work.warn(f"The data do not show {count} classes. Some are slices of a continuous range, or rare.")
 
-    altitude = np.percentile(
-        np.concatenate([line.table("blocks")["altitude"].copy() for line in best.survey.lines]), 99
-    )
-    mapper = BayesMap(model, gridding, altitude / gridding.metres)
-    averages = dict(zip(best.survey.lines, best.averages, strict=True))
-    pieces = [
-        (tile, [(run, averages[run.line]) for run in runs])
-        for tile, runs in gridding.runs_by_tile(best.survey, mapper.reach).items()
-    ]
-    names = {code: f"Class {code}" for code in range(1, count + 1)}
-    cells = np.zeros(count + 1)
+    mapper = MultispectralMap([one.mapper(gridding) for one in analyses], combinations, shares)
+    names, cells = {code: f"Class {code}" for code in range(1, count + 1)}, np.zeros(count + 1)
     with Staging() as staging, RasterOutputs(staging, gridding.grid, work.workers) as outputs:
         outputs.add(tool.output, ["class"], Classes(names))
         outputs.add(tool.confidence, ["confidence"], PROBABILITY)
@@ -74,43 +66,51 @@ def run(tool: BayesClassify, work: Work) -> ClassCount:
             outputs.write(result)
             cells[:] += np.bincount(result[1][0].ravel(), minlength=count + 1)
 
-        work.part(0.6, 0.95).reduce(mapper.tile, pieces, take)
-        if tool.report:
-            areas, pings = cells[1:] * gridding.metres**2, [line.group_pings for line in best.averages]
-            bayes_report(summary, cautions, model, best.values, best.curve, pings, areas).write(staging, tool.report)
+        work.part(0.7, 0.95).reduce(mapper.tile, _pieces(analyses, gridding), take)
+        areas = cells[1:] * gridding.metres**2
+        if tool.report and matching:
+            multispectral_report(summary, cautions, analyses, matching, kept, areas).write(staging, tool.report)
+        elif tool.report:
+            bayes_report(summary, cautions, analyses[0], areas).write(staging, tool.report)
         work.advance(1)
     return ClassCount(count)
 
 
-def _best_frequency(survey: Survey, tool: BayesClassify, work: Work) -> _Analysis:
-    options = [survey.at(f) for f in (survey.frequencies if tool.frequency is None else [tool.frequency])]
-    swept = [sum(line.pings * line.spacing.per_ping * line.spacing.swath for line in one.lines) for one in options]
-    options = [option for option, area in zip(options, swept, strict=True) if area >= 0.7 * max(swept)]
-    analyses = (_analyse(option, tool, part) for option, part in zip(options, work.parts(len(options)), strict=True))
-    return max(analyses, key=_Analysis.merit)
+def _pieces(analyses: Sequence[Analysis], gridding: Gridding) -> list[Piece]:
+    runs = [one.runs_by_tile(gridding) for one in analyses]
+    return [(tile, [own.get(tile, []) for own in runs]) for tile in sorted(set().union(*runs))]
 
 
-def _analyse(survey: Survey, tool: BayesClassify, work: Work) -> _Analysis:
-    curve = Response.of(work.part(0, 0.3).map(Sums.of, survey.lines)).curve
-    averaging = partial(Averages.of, curve, ping_noise(curve, survey.lines))
-    averages = work.part(0.3, 0.7).map(averaging, survey.lines)
-    values = Values.of(averages)
-    (model,) = work.part(0.7, 1).map(partial(fit_bayes, classes=tool.classes, transfer=tool.transfer), [values])
-    return _Analysis(survey, curve, averages, values, model)
+def _match(
+    analyses: list[Analysis], tool: BayesClassify, gridding: Gridding, work: Work
+) -> tuple[list[Analysis], Matching]:
+    """With CLASSES, no frequency has more than that; and each has just that many if they would give too few."""
+    for forced, part in zip((False, True), work.parts(2), strict=True):
+        counts = [tool.classes if forced else min(one.model.suggested, tool.classes or 99) for one in analyses]
+        fitted = [one.with_classes(count, tool.transfer) for one, count in zip(analyses, counts, strict=True)]
+        matching = Matching.of([one.mapper(gridding) for one in fitted], _pieces(fitted, gridding), part)
+        if len(matching.kept()) >= tool.classes:
+            break
+    return fitted, matching
 
 
-def _cautions(model: BayesModel, asked: int) -> list[str]:
-    count = len(model.mixture)
+def _by_level(matching: Matching, kept: NDArray, analyses: Sequence[Analysis]) -> NDArray:
+    levels = [one.model.mixture.means[own] for one, own in zip(analyses, matching.combinations[kept].T, strict=True)]
+    return np.asarray(kept[np.argsort(np.mean(levels, axis=0))])
+
+
+def _caution(analysis: Analysis, asked: int) -> str:
+    model, count = analysis.model, len(analysis.model.mixture)
     if not model.enough:
         whose = "as you asked" if asked else "but that is a guess: set CLASSES from what you know of the area"
-        return [
+        return (
             f"The data are too few to choose a number of classes: {model.values:,} values at the reference "
             f"angles, where about {ENOUGH_VALUES:,} are needed. The map has {count}, {whose}. They rank the "
             "seabed by its backscatter, and may not be distinct sediments."
-        ]
+        )
     if not model.peaked:
-        return [
+        return (
             f"The histogram does not show {count} peaks (it suggests {model.suggested}), so the classes are "
             "slices of a continuous range of backscatter."
-        ]
-    return [f"The data suggest {model.suggested} classes, not {count}."] if count != model.suggested else []
+        )
+    return f"The data suggest {model.suggested} classes, not {count}." if count != model.suggested else ""

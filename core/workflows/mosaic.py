@@ -17,7 +17,10 @@ from ..work import Work
 
 
 def run(tool: Mosaic, work: Work) -> None:
-    survey = Survey.open(tool.input)
+    write_mosaic(tool, Survey.open(tool.input), work)
+
+
+def write_mosaic(tool: Mosaic, survey: Survey, work: Work) -> None:
     gridding = Gridding.of(survey, tool.cell_size)
     work.log(f"The mosaic has {gridding.grid.width:,} by {gridding.grid.height:,} cells of {gridding.metres:g} m.")
 

@@ -1,16 +1,13 @@
 """What the tools that train and apply models on rasters share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import BenthoscopeError
 from ..files.features import read_layer
-from ..files.staging import Staging
 from ..learn.model import Model
 from ..learn.patch_samples import Lattice, Sampler
 from ..learn.recipes import (
@@ -27,10 +24,8 @@ from ..learn.stations import MOST_ROWS, Stations
 from ..learn.training import Lesson, Trained
 from ..rasters.aligned import cell_size, common_grid
 from ..rasters.bands import Band, depth_band, measured_bands
-from ..rasters.features import FeatureGrid, scattered
+from ..rasters.features import FeatureGrid
 from ..rasters.grid import Grid, Tile
-from ..rasters.styles import APPLICABILITY, Classes, Ramp
-from ..rasters.writing import RasterOutputs
 from ..tools.supervised import RasterPrediction, RasterTraining
 from ..work import Work
 
@@ -101,11 +96,6 @@ def raster_model(trained: Trained, tool: str, recipe: RasterRecipe) -> Model:
     return trained.model(tool, recipe, described, recipe.columns("value|mean"))
 
 
-# Gives a tile's values for each output, from the predictions at the cells that have data.
-Painter = Callable[[Model, NDArray, NDArray], list[NDArray]]
-Output = tuple[Path | None, Sequence[str], Ramp | Classes]
-
-
 def prediction_grid(tool: RasterPrediction, model: Model, work: Work) -> FeatureGrid:
     stack = Stack.open(tool, work, model.recipe.inputs)
     model.tell_scores(work)
@@ -114,36 +104,6 @@ def prediction_grid(tool: RasterPrediction, model: Model, work: Work) -> Feature
     return FeatureGrid.over(sources, stack.grid, round(step) if abs(step - round(step)) < 1e-3 * step else step)
 
 
-def predict(
-    model: Model, grid: FeatureGrid, paint: Painter, outputs: Sequence[Output], applicability: Path | None, work: Work
-) -> None:
-    counts = np.zeros(2, int)  # Of cells unlike the samples, and like them
-    with Staging() as staging, RasterOutputs(staging, grid.grid, work.workers) as rasters:
-        for output in (*outputs, (applicability, ["applicability"], APPLICABILITY)):
-            rasters.add(*output)
-
-        def take(result: tuple[Tile, list[NDArray]]) -> None:
-            rasters.write(result)
-            if result[1]:
-                counts[:] += np.bincount(result[1][-1], minlength=2)[:2]
-
-        work.reduce(partial(_tile, model, grid, paint), grid.tiles(len(model.classes)), take)
-        check_coverage(grid, counts, work)
-
-
-def check_coverage(grid: FeatureGrid, counts: NDArray, work: Work) -> None:
-    if not counts.any():
-        rasters = " and ".join(dict.fromkeys(source.band.raster.path.name for source in grid.sources))
-        raise BenthoscopeError(f"No cell has data in all of {rasters}. Check that they show the same area.")
-    unlike = counts[0] / counts.sum()
-    work.log(f"Mapped {counts.sum():,} cells of {cell_size(grid.grid):.3g} m.")
-    tell = work.warn if unlike > 0.2 else work.log
-    tell(f"{unlike:.0%} of the map is unlike any sample. The model's scores do not hold there: see APPLICABILITY.")
-
-
-def _tile(model: Model, grid: FeatureGrid, paint: Painter, tile: Tile) -> tuple[Tile, list[NDArray]]:
+def predicted(model: Model, grid: FeatureGrid, tile: Tile) -> tuple[NDArray, NDArray]:
     covered, x = grid.features(tile)
-    if not len(x):
-        return tile, []
-    like = scattered(model.domain(x).astype(np.uint8), covered, APPLICABILITY.nodata)
-    return tile, [*paint(model, model.predictor(x).astype(np.float32), covered), like]
+    return covered, model.predict(x)

@@ -1,3 +1,4 @@
+import re
 from itertools import combinations
 from pathlib import Path
 
@@ -107,7 +108,9 @@ def _levels(tool: RelateSamples, layer: Layer, work: Work) -> dict[str, NDArray]
             )
         pairs = zip(levels.items(), others.values(), strict=True)
         return {**levels, **{f"{name} less {tool.subtract.stem}": values - other for (name, values), other in pairs}}
-    paired = combinations(levels, 2) if len(levels) <= _MOST_PAIRED_BANDS else ()
+    kinds = {name: re.sub(r"[\d.]+ kHz$", "", name) for name in levels}  # Such as each range at several frequencies
+    paired = [pair for pair in combinations(levels, 2) if kinds[pair[0]] == kinds[pair[1]]]
+    paired = paired or list(combinations(levels, 2) if len(levels) <= _MOST_PAIRED_BANDS else ())
     return {**levels, **{f"{later} less {earlier}": levels[later] - levels[earlier] for earlier, later in paired}}
 
 

@@ -33,3 +33,25 @@ def test_from_a_survey_and_its_samples_to_maps(project, demo, monkeypatch):
     assert len(bands(run("terrain", INPUT=made["BATHYMETRY"], SCALES=5, OUTPUT=TEMPORARY)["OUTPUT"])) == 6
     for features, count in (({}, 21), ({"FEATURES": "weyl"}, 136), ({"FEATURES": "statistics,weyl"}, 141)):
         assert len(bands(run("texture", INPUT=made["OUTPUT"], **features, OUTPUT=TEMPORARY)["OUTPUT"])) == 3 * count
+
+
+def test_the_angular_tools(project, demo, monkeypatch):
+    monkeypatch.setattr(learners, "TREES", 15)
+    survey, samples = {"INPUT": str(demo.survey)}, {"SAMPLES": str(demo.samples)}
+    curves = run("angularresponse", **survey, PINGS=40, OUTPUT=TEMPORARY, RANGES=TEMPORARY)
+    assert curves["OUTPUT"].featureCount() == 6 * 3 * 24 * 2
+    assert -35 < next(curves["OUTPUT"].getFeatures())["bs_45"] < -15
+    segments = run("segment", INPUT=curves["RANGES"], OUTPUT=TEMPORARY)
+    assert QgsRasterLayer(segments["OUTPUT"]).renderer().classificationMax() == pytest.approx(
+        segments["SEGMENT_COUNT"], abs=3
+    )
+    clusters = run("angularcluster", **survey, CLASSES=4, OUTPUT=TEMPORARY, PATCHES=TEMPORARY, REPORT=TEMPORARY)
+    assert legend(QgsRasterLayer(clusters["OUTPUT"])) == [f"Cluster {code}" for code in range(1, 5)]
+    assert {feature["cluster"] for feature in clusters["PATCHES"].getFeatures()} == {1, 2, 3, 4}
+    model = run("trainangular", **survey, **samples, CLASS_FIELD="class", MODEL=TEMPORARY)["MODEL"]
+    classes = run("classifyangular", **survey, MODEL=model, CELL_SIZE=2, OUTPUT=TEMPORARY)["OUTPUT"]
+    assert run("comparemaps", INPUT=classes, REFERENCE=str(demo.truth))["AGREEMENT"] > 0.8
+    with pytest.raises(QgsProcessingException, match="need calibration"):
+        run("invertgrainsize", **survey, OUTPUT=TEMPORARY)
+    sizes = run("invertgrainsize", **survey, **samples, FIELD="d50_mm", OUTPUT=TEMPORARY)["OUTPUT"]
+    assert {feature["basis"] for feature in sizes.getFeatures()} == {"calibrated by samples"}

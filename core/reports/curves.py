@@ -1,0 +1,39 @@
+"""Angular response curves in reports."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..survey.frequencies import frequency_name
+from ..survey.half_swaths import ANGLES, RANGES
+from .page import FAINT, Page, literal, new_figure
+
+
+def angle_panels(frequencies: Sequence[float], height: float = 3.6) -> tuple[Any, list[Any]]:
+    """One for each frequency, with the far range shaded."""
+    columns = min(len(frequencies), 3)
+    figure, panels = new_figure(-(-len(frequencies) // columns), columns, height, sharey=True)
+    for axes, frequency in zip(panels, frequencies, strict=False):
+        axes.axvspan(RANGES["far"].start, RANGES["far"].stop, color=FAINT, alpha=0.25, linewidth=0)
+        axes.set(title=frequency_name(frequency), xlabel="Incidence (degrees)", xlim=(0, ANGLES[-1]))
+    for axes in panels[len(frequencies) :]:
+        axes.set_visible(False)
+    return figure, panels[: len(frequencies)]
+
+
+def mean_curves(
+    page: Page, caption: str, frequencies: Sequence[float], groups: Sequence[tuple[str, str, NDArray]]
+) -> None:
+    """Each group has a name, a colour, and levels of shape (curves, frequencies, angles)."""
+    figure, panels = angle_panels(frequencies)
+    for place, axes in enumerate(panels):
+        for name, colour, levels in groups:
+            known = np.ma.masked_invalid(levels[:, place])
+            mean = np.ma.masked_where(known.count(axis=0) < 0.1 * len(known), known.mean(axis=0))
+            axes.fill_between(ANGLES, mean - known.std(axis=0), mean + known.std(axis=0), color=colour, alpha=0.2, lw=0)
+            axes.plot(ANGLES, mean, color=colour, linewidth=2, label=None if place else literal(name))
+    panels[0].set_ylabel("Backscatter (dB)")
+    figure.legend(frameon=False, loc="outside right upper")
+    page.figure(f"{caption} The bands are one standard deviation each way, and the far range is grey.", figure)

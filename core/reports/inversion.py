@@ -1,0 +1,59 @@
+"""The report of `invertgrainsize`."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..classify.inversion import STEEPEST, Inversion, sediments
+from ..survey.half_swaths import ANGLES
+from .curves import angle_panels
+from .page import FAINT, INK, Number, Page, count, new_figure, share
+
+
+def inversion_report(
+    summary: str,
+    cautions: Sequence[str],
+    inversion: Inversion,
+    frequency: float,
+    levels: NDArray,
+    found: Mapping[str, NDArray],
+    colours: Mapping[str, str],
+    tested: NDArray | None,
+) -> Page:
+    """`tested` holds the samples' measured and estimated sizes in phi."""
+    page = Page("Grain size from angular response", summary, cautions)
+    members = {name: rows for name in dict.fromkeys(sediments()) if (rows := found["sediment"] == name).any()}
+    page.table(
+        "sediments",
+        "The last four columns are medians. The misfit is the root mean square difference between a curve and its "
+        "model, and includes the curve's noise. "
+        "Sizes from phi_from to phi_to fit within 1 dB: the model tells the finer sediments apart poorly.",
+        ("Sediment", "Half-swaths", "Share", "Size (phi)", "phi_from", "phi_to", "Misfit (dB)"),
+        [
+            (
+                name, count(rows.sum()), share(rows.mean()),
+                *(Number(np.median(found[key][rows]), ".1f") for key in ("mean_phi", "phi_from", "phi_to", "misfit")),
+            )
+            for name, rows in members.items()
+        ],
+    )  # fmt: skip
+    figure, (axes,) = angle_panels([frequency], height=4.2)
+    for name, rows in sorted(members.items(), key=lambda pair: -pair[1].sum())[:6]:
+        phi = np.median(found["mean_phi"][rows])
+        model = inversion.models[sediments().index(name)] if np.isnan(phi) else inversion.model(np.array([phi]))[0]
+        axes.plot(ANGLES, np.ma.masked_invalid(levels[rows]).mean(axis=0), ".", color=colours[name])
+        axes.plot(ANGLES, model, color=colours[name], label=name)
+    axes.set_ylabel("Backscatter, with the offset (dB)")
+    figure.legend(frameon=False, loc="outside right upper")
+    page.figure(
+        f"The commonest sediments' mean curves (dots) and models (lines), fitted from {STEEPEST} degrees.", figure
+    )
+    if tested is not None:
+        page.heading("Against the samples")
+        figure, (axes,) = new_figure(height=4)
+        axes.plot((-1, 9), (-1, 9), color=FAINT)
+        axes.plot(*tested, "o", color=INK)
+        axes.set(xlabel="Measured size (phi)", ylabel="Estimated size (phi)", aspect="equal")
+        page.figure("Each sample played no part in the offset with which it is estimated here.", figure)
+    return page

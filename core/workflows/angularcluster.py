@@ -1,0 +1,154 @@
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..classify.bayes import TooNarrow
+from ..classify.bayes_survey import Analysis
+from ..classify.clustering import Clustering
+from ..errors import BenthoscopeError
+from ..files.features import Column, Features, Layout, Legend, write_features
+from ..files.staging import Staging
+from ..rasters.grid import Tile
+from ..rasters.styles import Classes
+from ..rasters.writing import RasterOutputs
+from ..reports.clusters import cluster_report
+from ..survey.frequencies import frequency_name
+from ..survey.gridding import Gridding
+from ..survey.half_swaths import ANGLES, IDENTITY, RANGES, HalfSwaths, Stacking, range_means
+from ..survey.index import Survey
+from ..survey.painting import Painting, Piece
+from ..survey.response import DEGREES, Response, Sums
+from ..tools.angular import AngularCluster
+from ..tools.classification import ClassCount
+from ..work import Work
+
+_MOST_SHOWN = 20_000  # Curves behind the report's figures
+
+
+def run(tool: AngularCluster, work: Work) -> ClassCount:
+    work, cautions = work.noting()
+    survey = Survey.open(tool.input).main_frequencies(tool.frequency, work)
+    stacking = Stacking.of(survey, tool.pings, work, stacks=max(-(-tool.classes // 2), 2))
+    survey, frequencies = stacking.survey, stacking.survey.frequencies
+    if tool.combine == "differences" and len(frequencies) < 2:
+        raise BenthoscopeError("Differences need two frequencies over the same seabed. Set COMBINE to 'together'.")
+    parts = work.part(0, 0.1).parts(len(frequencies))
+    usual = {f: _usual_curve(survey.at(f), part) for f, part in zip(frequencies, parts, strict=True)}
+    curves = stacking.gather(work.part(0.1, 0.2), partial(_means, usual))
+    leaders, partners = curves.matched(frequencies)
+    means = curves.beside(partners)
+    features = _features(means, frequencies, tool.combine, work)
+
+    start, origin = (tool.classes, "") if tool.classes else _bayesian_count(survey, work.part(0.2, 0.5))
+    x, levels = np.column_stack(list(features.values())), _levels(means)
+    options = (start, not tool.classes, tool.linkage, tool.variance / 100, tool.smallest / 100)
+    (clustering,) = work.part(0.5, 0.6).map(lambda rows: Clustering.of(rows, levels, *options), [x])
+    count, known = clustering.count, clustering.labels >= 0
+    summary = f"{count} cluster{'s' * (count > 1)} of {known.sum():,} half-swaths, by {tool.linkage} linkage.{origin}"
+    work.log(summary)
+    if count < tool.classes:
+        work.warn(f"Only {count} clusters hold {tool.smallest:g}% of the half-swaths each. Lower SMALLEST for more.")
+
+    legend = Classes({code: f"Cluster {code}" for code in range(1, count + 1)})
+    gridding = Gridding.of(survey, tool.cell_size, at_least=0.04 * survey.typical("altitude"))
+    painting = Painting(stacking, gridding, count)
+    pieces = painting.pieces(curves[leaders[known]], clustering.labels[known], np.ones((known.sum(), 1)))
+    with Staging() as staging, RasterOutputs(staging, gridding.grid, work.workers) as outputs:
+        outputs.add(tool.output, ["cluster"], legend)
+        work.part(0.6, 0.8).reduce(partial(_commonest, painting), pieces, outputs.write)
+        if tool.patches:
+            layer = _patches(stacking, curves[leaders], clustering, features, legend, work.part(0.8, 0.9))
+            write_features(staging, tool.patches, *layer)
+        if tool.report or tool.tables:
+            shown = np.sort(np.random.default_rng(0).permutation(len(leaders))[:_MOST_SHOWN])
+            drawn = stacking.levels(partners[shown], work.part(0.9, 0.97))
+            page = cluster_report(summary, cautions, clustering, features, frequencies, shown, drawn)
+            page.write(staging, tool.report, tool.tables)
+        work.advance(1)
+    return ClassCount(count)
+
+
+def _usual_curve(survey: Survey, work: Work) -> NDArray:
+    """The survey's mean response, less each range's mean of it, over the angles that the survey has."""
+    sums = work.map(Sums.of, survey.lines)
+    curve = np.interp(ANGLES, np.arange(DEGREES) + 0.5, Response.of(sums).curve)
+    counts = np.sum([line.counts.sum(axis=(0, 1)) for line in sums], axis=0)[: len(ANGLES)]
+    for angles in RANGES.values():
+        curve[angles] -= np.average(curve[angles], weights=(counts[angles] > 0) + 1e-9)
+    return curve.astype(np.float32)
+
+
+def _means(usual: dict[float, NDArray], curves: HalfSwaths) -> NDArray:
+    """A half-swath that lacks part of a range is not made brighter or darker by which part it lacks."""
+    return range_means(curves.levels - (usual[curves.frequencies[0]] if len(curves) else 0))
+
+
+def _features(means: NDArray, frequencies: list[float], combine: str, work: Work) -> dict[str, NDArray]:
+    """Those that most half-swaths have."""
+    names = [frequency_name(frequency) for frequency in frequencies]
+    every = {f"{name} {names[f]}": means[:, f, r] for f in range(len(names)) for r, name in enumerate(RANGES)}
+    if combine == "differences":
+        every = {
+            f"{name} {higher} less {names[0]}": every[f"{name} {higher}"] - every[f"{name} {names[0]}"]
+            for higher in names[1:]
+            for name in ("far", "outer")
+        }
+    features, complete = {}, np.ones(len(means), bool)
+    for name in sorted(every, key=lambda name: np.isnan(every[name]).sum()):
+        if (both := complete & np.isfinite(every[name])).mean() >= (0.6 if features else 0.3) and both.sum() > 1:
+            features[name], complete = every[name], both
+    if not features:
+        raise BenthoscopeError(
+            "The half-swaths have no range of angles in common. Choose one FREQUENCY, or other lines."
+        )
+    if lacking := [name for name in every if name not in features]:
+        work.warn(f"Too few half-swaths have these, so they were left out: {', '.join(lacking)}.")
+    return {name: values for name, values in every.items() if name in features}
+
+
+def _levels(means: NDArray) -> NDArray:
+    """How bright each is beside the others, over whatever it has."""
+    known = np.ma.masked_invalid(means.reshape(len(means), -1))
+    return np.asarray((known - known.mean(axis=0)).mean(axis=1).filled(0))
+
+
+def _bayesian_count(survey: Survey, work: Work) -> tuple[int, str]:
+    counts = []
+    for frequency, part in zip(survey.frequencies, work.parts(len(survey.frequencies)), strict=True):
+        with suppress(TooNarrow):
+            model = Analysis.of(survey.at(frequency), part).model
+            counts += [model.suggested] * model.enough
+    if counts:
+        return max(counts), f" The Bayesian method finds {max(counts)}."
+    work.warn("The data are too few for the Bayesian count, so the number of clusters is a guess. Set CLASSES.")
+    return 2, ""
+
+
+def _commonest(painting: Painting, piece: Piece) -> tuple[Tile, list[NDArray]]:
+    shares = painting.shares(piece)
+    return piece[0], [np.where(np.isnan(shares[0]), 0, shares.argmax(axis=0) + 1).astype(np.uint8)]
+
+
+def _patches(
+    stacking: Stacking,
+    curves: HalfSwaths,
+    clustering: Clustering,
+    features: dict[str, NDArray],
+    legend: Classes,
+    work: Work,
+) -> tuple[Layout, Iterator[Features]]:
+    values = {name.replace(" kHz", "").replace(" ", "_"): own for name, own in features.items()}
+    columns = [*IDENTITY, Column("cluster", int), Column("wild", int), *(Column(name, float, 2) for name in values)]
+    values |= {"cluster": clustering.labels + 1, "wild": clustering.wild.astype(int)}
+
+    def batches() -> Iterator[Features]:
+        for rows in np.array_split(np.flatnonzero(clustering.labels >= 0), 1 + len(curves) // 20_000):
+            work.advance(rows[0] / len(curves))
+            own = {name: column[rows] for name, column in values.items()}
+            yield Features(stacking.identity(curves[rows]) | own, curves[rows].polygons())
+
+    colours = Legend("cluster", {str(code): colour for code, colour in legend.colours.items()})
+    return Layout("Polygon", stacking.survey.projection.crs, columns, colours), batches()

@@ -1,0 +1,77 @@
+"""Writing the rasters that a model's predictions make."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import BenthoscopeError
+from ..files.staging import Staging
+from ..learn.model import Model
+from ..rasters.aligned import cell_size
+from ..rasters.features import scattered
+from ..rasters.grid import Grid, Tile
+from ..rasters.styles import APPLICABILITY, PROBABILITY, QUANTITY, Classes, Ramp
+from ..rasters.writing import RasterOutputs
+from ..work import Work
+
+# Which of a tile's cells have a prediction, and those, as `Model.predict` gives them.
+Predict = Callable[[Tile], tuple[NDArray, NDArray]]
+
+
+@dataclass(frozen=True)
+class ModelMap:
+    model: Model
+    outputs: Sequence[tuple[Path | None, Sequence[str], Ramp | Classes]]
+    applicability: Path | None
+
+    @classmethod
+    def of_classes(cls, model: Model, tool: Any) -> "ModelMap":
+        outputs: Any = [
+            (tool.output, ["class"], model.legend()),
+            (tool.confidence, ["confidence"], PROBABILITY),
+            (tool.probabilities, list(model.classes), PROBABILITY),
+        ]
+        return cls(model, outputs, tool.applicability)
+
+    @classmethod
+    def of_quantity(cls, model: Model, tool: Any) -> "ModelMap":
+        outputs = [
+            (tool.output, [model.field], QUANTITY),
+            (tool.uncertainty, [f"standard error of {model.field}"], QUANTITY),
+        ]
+        return cls(model, outputs, tool.applicability)
+
+    def write(self, grid: Grid, tiles: Sequence[Tile], predict: Predict, sources: str, work: Work) -> None:
+        counts = np.zeros(2, int)  # Of cells unlike the samples, and like them
+        with Staging() as staging, RasterOutputs(staging, grid, work.workers) as rasters:
+            for output in (*self.outputs, (self.applicability, ["applicability"], APPLICABILITY)):
+                rasters.add(*output)
+
+            def take(result: tuple[Tile, list[NDArray]]) -> None:
+                rasters.write(result)
+                if result[1]:
+                    counts[:] += np.bincount(result[1][-1], minlength=2)[:2]
+
+            work.reduce(partial(self._tile, predict), tiles, take)
+            if not counts.any():
+                raise BenthoscopeError(f"No cell has data in all of {sources}. Check that they show the same area.")
+        unlike = counts[0] / counts.sum()
+        work.log(f"Mapped {counts.sum():,} cells of {cell_size(grid):.3g} m.")
+        tell = work.warn if unlike > 0.2 else work.log
+        tell(f"{unlike:.0%} of the map is unlike any sample. The model's scores do not hold there: see APPLICABILITY.")
+
+    def _tile(self, predict: Predict, tile: Tile) -> tuple[Tile, list[NDArray]]:
+        covered, found = predict(tile)
+        if not len(found):
+            return tile, []
+        values, like = found[:, :-1].astype(np.float32), (found[:, -1] >= 0.5).astype(np.uint8)
+        layers = list(scattered(values, covered))
+        if self.model.classes:
+            codes = scattered(self.model.codes(values), covered, self.model.legend().nodata)
+            layers = [codes, scattered(values.max(axis=1), covered), np.array(layers)]
+        return tile, [*layers, scattered(like, covered, APPLICABILITY.nodata)]
