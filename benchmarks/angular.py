@@ -1,5 +1,7 @@
 """Linkage beside fastcluster, segmentation beside Orfeo Toolbox, and the angular tools on a million half-swaths."""
 
+import re
+
 import fastcluster
 import numpy as np
 from maps import write_map
@@ -51,9 +53,11 @@ def tools(scratch):
         {"model": scratch / "a.model"},
     )
     samples = {"samples": demo.samples}
-    yield tool_in_new_process(
-        "AngularCluster", "1 million half-swaths", 1000, {**survey, **mapped, **report, "pings": 1}
-    )
+    single = scratch / "single.geojson"  # The three frequencies as one, so that every half-swath is clustered alone
+    single.write_text(re.sub(r'"frequency": [\d.]+', '"frequency": 200', survey["input"].read_text()))
+    for name, path in (("one frequency", single), ("three", survey["input"])):
+        values = {"input": path, **mapped, **report, "pings": 1}
+        yield tool_in_new_process("AngularCluster", f"1 million half-swaths at {name}", 1000, values)
     for tool, values in {
         "BayesClassify": {**mapped, **report},
         "AngularResponse": {"output": scratch / "a.csv", "ranges": scratch / "r.tif"},

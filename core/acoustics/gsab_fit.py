@@ -71,7 +71,7 @@ def _fit(start: NDArray, free: int, angles: NDArray, cosines: NDArray, levels: N
     """Only the first `free` parameters move."""
     best, trial, offsets, system = start.copy(), start.copy(), np.zeros(6), np.zeros((7, 7))
     rows, trial_rows = np.empty((7, len(angles)), np.float32), np.empty((7, len(angles)), np.float32)
-    least = misfit = np.float64(_misfit(best, angles, cosines, levels, rows))
+    least = misfit = float(_misfit(best, angles, cosines, levels, rows))
     damping = 0.01
     for _ in range(60):
         _step(rows, len(angles), free, offsets, damping, system)

@@ -97,7 +97,9 @@ def _large_splits(tree: Dendrogram, scores: NDArray, wanted: int, least: float) 
         elif not small:
             halves = sorted((scores[tree.order[start:cut]], scores[tree.order[cut:end]]), key=len)
             others = [scores[tree.order[a:b]] for a, b in pairwise(edges) if b - a >= least and not start <= a < end]
-            mixed = len(halves[0]) < 0.15 * len(scores) and any(_between(*halves, other) for other in others)
+            mixed = len(halves[0]) < 0.15 * len(scores) and any(
+                _between(halves[0], halves[1], other) for other in others
+            )
             splits.append(Split(cut, start, end, _separation(*halves), mixed))
             if len(splits) == wanted:
                 break

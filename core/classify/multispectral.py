@@ -51,7 +51,7 @@ class Matching:
     def kept(self, count: int = 0) -> NDArray:
         """The places of the combinations that are real, or of the `count` likeliest."""
         order = np.lexsort((-self.observed, -self.true))
-        return order[: count or max((self.true >= LEAST_SHARE).sum(), 1)]
+        return order[: count or max(int((self.true >= LEAST_SHARE).sum()), 1)]
 
 
 def true_shares(combinations: NDArray, observed: NDArray, decisions: Sequence[NDArray]) -> NDArray:

@@ -103,8 +103,8 @@ def _regions(bands: Sequence[Band], radius: int, reach: float, folder: Path, til
     modes = mean_shift(values, radius, reach) / np.float32(reach)
     labels, pairs = _label(modes, len(bands) / GREY_LEVELS**2)
     count, inner = int(labels.max()), labels[1:-1, 1:-1]
-    rows, columns = np.indices(labels.shape)
-    cells = (rows + area.row) * bands[0].raster.grid.width + columns + area.column
+    rows, columns = area.row + np.arange(area.height), area.column + np.arange(area.width)
+    cells = rows[:, None] * bands[0].raster.grid.width + columns
     steps = np.rint(np.nan_to_num(modes[:, 1:-1, 1:-1]) * _UNIT).reshape(len(bands), -1)
     sums = np.array([np.bincount(inner.ravel(), weights, count + 1)[1:] for weights in (None, *steps)], np.int64).T
     numbers, first = np.unique(labels, return_index=True)

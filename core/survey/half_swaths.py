@@ -218,10 +218,10 @@ def _stack(
             for k, term in enumerate((1.0, reach, 1.0 * x[beam], 1.0 * y[beam], reach * x[beam], reach * y[beam])):
                 moments[slot, k] += term
     frames = np.empty((count, 6))
-    for slot in range(count):
-        n, reach, east, north, by_east, by_north = moments[slot]
+    for row in range(count):
+        n, reach, east, north, by_east, by_north = moments[row]
         turn = math.atan2(n * by_north - reach * north, n * by_east - reach * east)
-        frames[slot] = math.cos(turn), math.sin(turn), np.inf, -np.inf, np.inf, -np.inf
+        frames[row] = math.cos(turn), math.sin(turn), np.inf, -np.inf, np.inf, -np.inf
     for ping in range(len(stacks)):
         for beam in span(first, ping):
             slot = np.uint64(2 * stacks[ping] + (angle[beam] >= 0))

@@ -96,7 +96,7 @@ def _features(means: NDArray, frequencies: list[float], combine: str, work: Work
             for higher in names[1:]
             for name in ("far", "outer")
         }
-    features, complete = {}, np.ones(len(means), bool)
+    features, complete = dict[str, NDArray](), np.ones(len(means), bool)
     for name in sorted(every, key=lambda name: np.isnan(every[name]).sum()):
         if (both := complete & np.isfinite(every[name])).mean() >= (0.6 if features else 0.3) and both.sum() > 1:
             features[name], complete = every[name], both
