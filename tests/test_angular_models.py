@@ -55,10 +55,10 @@ def test_wild_rows_take_no_cluster_and_incomplete_ones_join_the_nearest(method):
     x = -30 + 4.0 * kinds[:, None] + rng.normal(0, 0.4, (900, 3))
     x[:18] += rng.choice([-1, 1], (18, 1)) * rng.uniform(15, 60, (18, 3))
     x[20:60, 2] = np.nan
-    found = Clustering.of(x, np.nanmean(x, axis=1), 3, True, method, 0.9, 0.02)
+    found = Clustering.of(x, np.nanmean(x, axis=1), kinds < 0, 3, True, method, 0.9, 0.02)
     assert found.count == 3
     assert (found.labels[18:] == kinds[18:]).all()
-    assert found.wild[:18].all()
+    assert found.aside[:18].all()
 
 
 @pytest.mark.parametrize("count", [40, 300, 20_000])
@@ -66,7 +66,7 @@ def test_one_seabed_or_a_gradient_gets_no_more_clusters(count):
     for rng in map(np.random.default_rng, range(5)):
         for level in (0, rng.normal(size=(count, 1)), 5 * rng.random((count, 1))):
             x = rng.normal(0, 0.2, (count if np.ndim(level) else min(count, 1000), 3)) + level
-            assert Clustering.of(x, x.mean(axis=1), 1, True, "complete", 0.9, 0.02).count == 1
+            assert Clustering.of(x, x.mean(axis=1), np.zeros(len(x), bool), 1, True, "complete", 0.9, 0.02).count == 1
 
 
 def test_apl_equals_the_handbook(reference):
@@ -132,6 +132,12 @@ def test_a_soft_boundary_does_not_leak_and_one_band_is_enough(tmp_path):
     noise = np.random.default_rng(0).normal(0, 0.5, (2, 200, 120))
     found = segment(tmp_path, noise + np.array([3 * np.clip((east - 55) / 10, 0, 1), 0 * east]))
     assert not set(found[:, :45].ravel()) & set(found[:, 75:].ravel())
+
+
+def test_no_segment_swallows_a_real_mosaic(published, tmp_path):
+    run(Segment(input=published / "galapagos" / "back_10_filled_5x5.tiff", output=tmp_path / "s.tif"))
+    sizes = np.bincount(bands(tmp_path / "s.tif")["segment"].ravel())[1:]
+    assert sizes.max() < 0.25 * sizes.sum()
 
 
 def test_segments_do_not_depend_on_tiles(tmp_path, monkeypatch):

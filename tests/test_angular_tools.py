@@ -9,7 +9,7 @@ import pytest
 import shapely
 from maps import bands, features, layer, named_cells, table
 from running import Log, correct, survey_of
-from synthetic import EAST, NORTH, Cells, beam_table, lambert
+from synthetic import EAST, NORTH, Cells, beam_table, lambert, patches
 
 from benthoscope.core import tools
 from benthoscope.core.acoustics.apl import Bottom
@@ -77,7 +77,7 @@ def test_curves_equal_the_soundings(shapes, tmp_path):
             assert row[f"{name}_slope"] == pytest.approx(np.polyfit(part.index, part, 1)[0], abs=1e-4)
         assert shapely.contains_xy(row["shape"].buffer(0.01), own["x"], own["y"]).all()
         assert row["shape"].area == pytest.approx(10 * np.ptp(own["x"]), rel=0.01)
-    assert found["gsab_b"].median() == pytest.approx(7, abs=0.1)
+    assert found["gsab_b"].median() == pytest.approx(7, abs=0.2)
     near = Cells.read(tmp_path / "r.tif")
     for kind, glint in enumerate((2, 30)):
         inside = (banded(near.x, near.y) == kind) & (abs(near.y % 75 - 37) < 25)
@@ -101,8 +101,7 @@ def test_shape_is_separated_where_the_bayesian_method_cannot(shapes, tmp_path):
     outputs = {"output": tmp_path / "c.tif", "patches": tmp_path / "p.geojson", "report": tmp_path / "r.html"}
     assert run(tools.AngularCluster(input=shapes.survey, **outputs)).class_count == 2
     assert Cells.read(tmp_path / "c.tif").share_equal_to(banded) > 0.95
-    patches = features(tmp_path / "p.geojson")
-    assert patches.groupby("cluster")["near_300"].mean().is_monotonic_increasing
+    assert features(tmp_path / "p.geojson").groupby("cluster")["near_300"].mean().is_monotonic_increasing
     assert "One more cluster" in (tmp_path / "r.html").read_text(encoding="utf-8")
 
 
@@ -144,6 +143,20 @@ def test_random_labels_on_transects_score_nothing(tmp_path):
     assert np.mean(found) < 0.3
 
 
+@pytest.mark.parametrize(("seed", "count"), [(11, 2), (12, 2), (13, 3), (14, 3)])
+def test_half_swaths_across_boundaries_make_no_clusters(tmp_path, seed, count):
+    kind = patches(seed, count, 150)
+    survey = survey_of(beam_table(lambda x, y, a: -32 + lambert(a) + 5 * kind(x, y), lines=6, noise=4.5), tmp_path)
+    assert run(tools.AngularCluster(input=survey, output=tmp_path / "c.tif")).class_count == count
+    assert Cells.read(tmp_path / "c.tif").share_equal_to(kind) > 0.75
+
+
+def test_wild_pings_and_unequal_sides_make_no_clusters(tmp_path):
+    beams = beam_table(lambda x, y, angle: -28 + lambert(angle), lines=4, noise=4.5)
+    beams["backscatter"] += 1.5 * (beams["angle"] > 0) - 20 * (beams["ping"] == 100)
+    assert run(tools.AngularCluster(input=survey_of(beams, tmp_path), output=tmp_path / "c.tif")).class_count == 1
+
+
 def test_a_difference_at_one_frequency(spectra, tmp_path):
     def mapped(tool, **options):
         count = run(tool(input=spectra, output=tmp_path / "c.tif", **options)).class_count
@@ -180,7 +193,7 @@ def test_narrow_swaths(shapes, tmp_path):
     found = features(tmp_path / "a.geojson")
     assert found[["outer_mean", "outer_slope", "bs_41", "bs_11"]].isna().all(axis=None)
     assert found[["near_mean", "far_mean", "bs_40", "gsab_a"]].notna().all(axis=None)
-    assert log.warned("do not reach the outer")
+    assert log.warned("they are empty: outer")
     run(tools.AngularCluster(input=narrow, output=tmp_path / "c.tif", classes=2))
     assert Cells.read(tmp_path / "c.tif").share_equal_to(banded) > 0.95
 
@@ -216,8 +229,9 @@ SIZES = np.array([0.0, 1.5, 2.5, 1.0])
 def sandy(folder, frequency, offset):
     curves = np.array([Bottom.of_grain_size(phi).backscatter(np.arange(66.0), frequency) for phi in SIZES])
     beams = beam_table(
-        lambda x, y, angle: curves[(y // 75).astype(int), angle.round().astype(int)] - offset, frequency=frequency
+        lambda x, y, angle: curves[(y // 75).astype(int), angle.round().astype(int)] - offset, frequency=frequency, noise=0
     )
+    beams["backscatter"] += 10 * np.log10(np.random.default_rng(0).gamma(2, 1 / 2, len(beams)))  # Speckle of two looks
     return survey_of(beams, folder)
 
 
@@ -232,13 +246,13 @@ def test_grain_size_with_an_offset_or_from_samples(tmp_path, field):
     outputs = {"output": tmp_path / "g.geojson", "report": tmp_path / "r.html"}
     assert run(
         tools.InvertGrainSize(input=sandy(tmp_path, 70, 7), pings=30, **options, **outputs)
-    ).offset_used == pytest.approx(7, abs=0.1)
+    ).offset_used == pytest.approx(7, abs=0.2)
     found = features(tmp_path / "g.geojson")
     true = SIZES[found["ping"] // 150]
-    assert found["mean_phi"].to_numpy() == pytest.approx(true, abs=0.16)
+    assert found["mean_phi"].to_numpy() == pytest.approx(true, abs=0.21)
     assert ((found["phi_from"] <= true) & (true <= found["phi_to"])).all()
     assert set(found["sediment"][true == 1.5]) == {"medium sand"}
-    assert found["misfit"].median() == pytest.approx(2 / np.sqrt(30), rel=0.1)
+    assert found["misfit"].median() == pytest.approx(4.34 / np.sqrt(60), rel=0.1)
 
 
 def test_grain_size_is_refused_unless_it_is_a_measurement(tmp_path):

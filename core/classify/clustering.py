@@ -20,7 +20,7 @@ class Split:
     start: int  # And those of the cluster that it splits
     end: int
     separation: float
-    mixed: bool  # Whether one half is small and lies between other clusters, as half-swaths across a boundary do
+    mixed: bool  # Whether one half is small and lies between other clusters, or seldom fills the whole swath
 
     @property
     def clear(self) -> bool:
@@ -33,22 +33,27 @@ class Clustering:
     tree: Dendrogram
     splits: list[Split]  # From the top, and at least one more than are made if there is one
     count: int
-    rows: NDArray  # Those in the tree: complete, and not wild
+    rows: NDArray  # Those in the tree: complete, and not set aside
     labels: NDArray  # Of all the rows, from 0, or -1 without any feature
-    wild: NDArray
+    aside: NDArray  # Complete rows that are wild, or straddle a boundary
 
     @classmethod
     def of(
-        cls, x: NDArray, levels: NDArray, start: int, choose: bool, method: str, variance: float, share: float
+        cls, x: NDArray, levels: NDArray, mixed: NDArray, start: int, choose: bool, method: str, variance: float, share: float
     ) -> "Clustering":
-        """Clusters are numbered by `levels`, and have at least `share` of the rows. `choose` may add to `start`."""
+        """Clusters are numbered by `levels`, and have at least `share` of the rows. `choose` may add to `start`.
+
+        `mixed` is what `straddling` says of each row.
+        """
         rows, wild = np.flatnonzero(np.isfinite(x).all(axis=1)), np.zeros(len(x), bool)
+        pure = rows[mixed[rows] < 2]
+        rows = pure if len(pure) >= max(0.15 * len(rows), 5 * start) else rows
         least = max(share * len(rows), 3 if share and len(rows) >= 30 else 1)
         for attempt in range(5):
             checkpoint(attempt / 5)
             scores, explained = _components(x[rows], variance)
             tree = Dendrogram.of(scores, method)
-            splits, shed = _large_splits(tree, scores, start + _MORE * choose, least)
+            splits, shed = _large_splits(tree, scores, mixed[rows] == 0, start + _MORE * choose, least)
             clear = [k for k, split in enumerate(splits[: start + _MORE - 1], 2) if split.clear]
             count = min(max([start, *(clear if choose else [])]), len(splits) + 1)
             strays = rows[tree.order[shed < max(count - 1, 1)]]
@@ -64,7 +69,9 @@ class Clustering:
         others = np.flatnonzero((labels < 0) & np.isfinite(x).any(axis=1))
         means = np.array([x[labels == k].mean(axis=0) for k in range(count)])
         labels[others] = np.argmin([np.nansum((x[others] - mean) ** 2, axis=1) for mean in means], axis=0)
-        return cls(explained, tree, splits, count, rows, labels, wild)
+        aside = np.isfinite(x).all(axis=1)
+        aside[rows] = False
+        return cls(explained, tree, splits, count, rows, labels, aside)
 
     def halves(self) -> list[NDArray]:
         """The rows of the two parts into which one more cluster would split one, if it can."""
@@ -83,7 +90,7 @@ def _components(x: NDArray, variance: float) -> tuple[NDArray, NDArray]:
     return centred @ axes[:, ::-1][:, :count], shares[:count]
 
 
-def _large_splits(tree: Dendrogram, scores: NDArray, wanted: int, least: float) -> tuple[list[Split], NDArray]:
+def _large_splits(tree: Dendrogram, scores: NDArray, even: NDArray, wanted: int, least: float) -> tuple[list[Split], NDArray]:
     """Going down the tree: the splits into two large clusters, and for each place in the order, how many of those
     came before it was shed in a small one."""
     edges, splits, shed = [0, len(scores)], list[Split](), np.full(len(scores), wanted + 1)
@@ -100,6 +107,7 @@ def _large_splits(tree: Dendrogram, scores: NDArray, wanted: int, least: float) 
             mixed = len(halves[0]) < 0.15 * len(scores) and any(
                 _between(halves[0], halves[1], other) for other in others
             )
+            mixed |= min(even[tree.order[part]].mean() for part in (slice(start, cut), slice(cut, end))) < even.mean() / 2
             splits.append(Split(cut, start, end, _separation(*halves), mixed))
             if len(splits) == wanted:
                 break
@@ -115,11 +123,11 @@ def _between(middle: NDArray, one: NDArray, other: NDArray) -> bool:
 def _separation(one: NDArray, other: NDArray) -> float:
     """The distance between two clusters' medians over their robust spread, along the line between them.
 
-    The spreads of few values are too often small by chance, so they are widened.
+    The spreads of few values are too often small by chance, so they are widened. Under 1 dB counts as none.
     """
     direction = other.mean(axis=0) - one.mean(axis=0)
     sides = (one @ direction, other @ direction)
     spreads = [1.483 * np.median(abs(side - np.median(side))) for side in sides]
     pooled = np.sqrt(np.mean(np.square(spreads))) * (1 + 2.5 / np.sqrt(min(len(one), len(other))))
     gap = np.median(sides[1]) - np.median(sides[0])
-    return float(gap / max(pooled, gap / 99)) if min(len(one), len(other)) >= 5 and gap else 0.0
+    return float(gap / max(pooled, gap / 99)) if min(len(one), len(other)) >= 5 and gap > np.linalg.norm(direction) else 0.0

@@ -167,7 +167,9 @@ def _merge(parents: NDArray, sums: NDArray, pairs: NDArray, limit: float, size: 
     merges = 0
     for pair in range(len(pairs)):
         one, other = root(parents, pairs[pair, 0]), root(parents, pairs[pair, 1])
-        if one != other and (min(sums[one, 0], sums[other, 0]) < size or _difference(sums, one, other) < limit):
+        smaller = min(sums[one, 0], sums[other, 0])
+        allowed = limit * (0.25 + 0.75 * 100 / (100 + smaller))  # The means of large regions are known better.
+        if one != other and (smaller < size or _difference(sums, one, other) < allowed):
             one, other = min(one, other), max(one, other)
             parents[other], merges = one, merges + 1
             for k in range(sums.shape[1]):
@@ -179,7 +181,10 @@ def _merge(parents: NDArray, sums: NDArray, pairs: NDArray, limit: float, size: 
 
 @kernel
 def _label(modes: NDArray, limit: float) -> tuple[NDArray, NDArray]:
-    """Join cells that touch, also at a corner, and differ by little. Gives labels from 1, and those that touch."""
+    """Join cells that touch, also at a corner, and differ by little. Gives labels from 1, and those that touch.
+
+    Small differences add up along a gradient, so no region may cross a multiple of half the range.
+    """
     height, width = modes.shape[1:]
     parents, touching, count = (
         np.arange(height * width).astype(np.int32),
@@ -190,13 +195,14 @@ def _label(modes: NDArray, limit: float) -> tuple[NDArray, NDArray]:
         for column in range(width):
             for r, c in ((row, column - 1), (row - 1, column - 1), (row - 1, column), (row - 1, column + 1)):
                 if r >= 0 and 0 <= c < width:
-                    difference = 0.0
+                    difference, alike = 0.0, True
                     for band in range(len(modes)):
                         difference += (modes[band, row, column] - modes[band, r, c]) ** 2
-                    if difference < limit:
+                        alike &= np.floor(2 * modes[band, row, column]) == np.floor(2 * modes[band, r, c])
+                    if difference < limit and alike:
                         one, other = root(parents, row * width + column), root(parents, r * width + c)
                         parents[max(one, other)] = min(one, other)
-                    elif difference >= limit:
+                    elif difference >= 0:
                         touching[count, 0], touching[count, 1], count = row * width + column, r * width + c, count + 1
     labels, regions, first = np.zeros(height * width, np.int32), 0, modes[0].ravel()
     for cell in range(len(labels)):

@@ -28,8 +28,8 @@ def cluster_report(
     page.text(
         f"The features were {', '.join(features)}. Their first {components} principal "
         f"component{'s' * (components > 1)} "
-        f"hold {clustering.explained.sum():.0%} of the variance. {clustering.wild.sum():,} wild half-swaths, and "
-        f"{len(labels) - len(clustering.rows) - clustering.wild.sum():,} that lack a feature, "
+        f"hold {clustering.explained.sum():.0%} of the variance. {clustering.aside.sum():,} half-swaths that are wild or straddle a boundary, and "
+        f"{len(labels) - len(clustering.rows) - clustering.aside.sum():,} that lack a feature, "
         "were left out of the tree "
         "and joined the nearest cluster."
     )
@@ -55,7 +55,7 @@ def cluster_report(
             f"half-swaths, which lie {split.separation:.1f} of their spreads apart. "
             "Cutting one seabed in two gives under 3, "
             f"and {APART:g} is taken as real."
-            + " But the smaller part lies between two clusters, so it may just straddle their boundary."
+            + " But one part seems to be half-swaths that straddle a boundary."
             * split.mixed
         )
         parts = zip(("One part", "The other"), ("#2b3a7a", "#d9642c"), halves, strict=True)

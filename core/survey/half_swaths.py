@@ -104,6 +104,7 @@ class Stacking:
 
     survey: Survey
     pings: int
+    intensity: bool = False  # Whether to average intensities, which speckle does not bias, and not decibels
 
     @classmethod
     def of(cls, survey: Survey, pings: int | None, work: Work, stacks: int = 1) -> "Stacking":
@@ -147,7 +148,9 @@ class Stacking:
     def curves(self, piece: tuple[int, Run]) -> HalfSwaths:
         place, run = piece
         line, stacks = run.line, self.stacks(run)
-        levels, frames = _stack(stacks - stacks[0], *run.read("x", "y", "angle", "incidence", "backscatter"))
+        *geometry, level = run.read("x", "y", "angle", "incidence", "backscatter")
+        levels, frames = _stack(stacks - stacks[0], *geometry, 10 ** (level / 10) if self.intensity else level)  # type: ignore[call-arg]
+        levels = 10 * np.log10(levels + 1e-37) if self.intensity else levels
         slots = np.flatnonzero(np.isfinite(levels).sum(axis=1) >= FEWEST_ANGLES)
         outwards, (inner, outer, back, front) = frames[slots, :2] @ (1, 1j), frames[slots, 2:].T
         middles = complex(*line.origin) + outwards * ((inner + outer) / 2 + 0.5j * (back + front))

@@ -129,7 +129,7 @@ class AngularCluster(Tool[ClassCount]):
         Number(
             "Smallest cluster (%)",
             "Fewer half-swaths than this are taken as wild, and join the nearest cluster. "
-            "Lower it to find a rare seabed.",
+            "Lower it to find a rare seabed. 0 links every half-swath, as the paper does.",
             minimum=0,
             maximum=20,
             advanced=True,

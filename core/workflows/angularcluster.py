@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from ..classify.bayes import TooNarrow
 from ..classify.bayes_survey import Analysis
 from ..classify.clustering import Clustering
+from ..classify.straddling import balanced, largest_steps, straddling
 from ..errors import BenthoscopeError
 from ..files.features import Column, Features, Layout, Legend, write_features
 from ..files.staging import Staging
@@ -38,14 +40,18 @@ def run(tool: AngularCluster, work: Work) -> ClassCount:
     parts = work.part(0, 0.1).parts(len(frequencies))
     usual = {f: _usual_curve(survey.at(f), part) for f, part in zip(frequencies, parts, strict=True)}
     curves = stacking.gather(work.part(0.1, 0.2), partial(_means, usual))
+    steps, curves = curves.levels[:, -1], replace(curves, levels=curves.levels[:, :-1])
+    curves = replace(curves, levels=balanced(curves))
     leaders, partners = curves.matched(frequencies)
+    mixed = (straddling(curves, steps)[partners] * (partners >= 0)).max(axis=1) * (tool.smallest > 0)
     means = curves.beside(partners)
     features = _features(means, frequencies, tool.combine, work)
 
-    start, origin = (tool.classes, "") if tool.classes else _bayesian_count(survey, work.part(0.2, 0.5))
+    used = Survey([line for line in survey.lines if any(f" {frequency_name(line.frequency)}" in name for name in features)])
+    start, origin = (tool.classes, "") if tool.classes else _bayesian_count(used, work.part(0.2, 0.5))
     x, levels = np.column_stack(list(features.values())), _levels(means)
     options = (start, not tool.classes, tool.linkage, tool.variance / 100, tool.smallest / 100)
-    (clustering,) = work.part(0.5, 0.6).map(lambda rows: Clustering.of(rows, levels, *options), [x])
+    (clustering,) = work.part(0.5, 0.6).map(lambda rows: Clustering.of(rows, levels, mixed, *options), [x])
     count, known = clustering.count, clustering.labels >= 0
     summary = f"{count} cluster{'s' * (count > 1)} of {known.sum():,} half-swaths, by {tool.linkage} linkage.{origin}"
     work.log(summary)
@@ -82,12 +88,16 @@ def _usual_curve(survey: Survey, work: Work) -> NDArray:
 
 
 def _means(usual: dict[float, NDArray], curves: HalfSwaths) -> NDArray:
-    """A half-swath that lacks part of a range is not made brighter or darker by which part it lacks."""
-    return range_means(curves.levels - (usual[curves.frequencies[0]] if len(curves) else 0))
+    """A half-swath that lacks part of a range is not made brighter or darker by which part it lacks.
+
+    A last column holds its largest step.
+    """
+    departures = curves.levels - (usual[curves.frequencies[0]] if len(curves) else 0)
+    return np.column_stack([range_means(departures), largest_steps(departures)])
 
 
 def _features(means: NDArray, frequencies: list[float], combine: str, work: Work) -> dict[str, NDArray]:
-    """Those that most half-swaths have."""
+    """Those that a quarter of the half-swaths have together."""
     names = [frequency_name(frequency) for frequency in frequencies]
     every = {f"{name} {names[f]}": means[:, f, r] for f in range(len(names)) for r, name in enumerate(RANGES)}
     if combine == "differences":
@@ -98,7 +108,7 @@ def _features(means: NDArray, frequencies: list[float], combine: str, work: Work
         }
     features, complete = dict[str, NDArray](), np.ones(len(means), bool)
     for name in sorted(every, key=lambda name: np.isnan(every[name]).sum()):
-        if (both := complete & np.isfinite(every[name])).mean() >= (0.6 if features else 0.3) and both.sum() > 1:
+        if (both := complete & np.isfinite(every[name])).mean() >= 0.25 and both.sum() > 1:
             features[name], complete = every[name], both
     if not features:
         raise BenthoscopeError(
@@ -123,8 +133,8 @@ def _bayesian_count(survey: Survey, work: Work) -> tuple[int, str]:
             counts += [model.suggested] * model.enough
     if counts:
         return max(counts), f" The Bayesian method finds {max(counts)}."
-    work.warn("The data are too few for the Bayesian count, so the number of clusters is a guess. Set CLASSES.")
-    return 2, ""
+    work.warn("The data are too few for the Bayesian count, so only clusters that stand clearly apart are made. Set CLASSES for more.")
+    return 1, ""
 
 
 def _commonest(painting: Painting, piece: Piece) -> tuple[Tile, list[NDArray]]:
@@ -141,8 +151,8 @@ def _patches(
     work: Work,
 ) -> tuple[Layout, Iterator[Features]]:
     values = {name.replace(" kHz", "").replace(" ", "_"): own for name, own in features.items()}
-    columns = [*IDENTITY, Column("cluster", int), Column("wild", int), *(Column(name, float, 2) for name in values)]
-    values |= {"cluster": clustering.labels + 1, "wild": clustering.wild.astype(int)}
+    columns = [*IDENTITY, Column("cluster", int), Column("set_aside", int), *(Column(name, float, 2) for name in values)]
+    values |= {"cluster": clustering.labels + 1, "set_aside": clustering.aside.astype(int)}
 
     def batches() -> Iterator[Features]:
         for rows in np.array_split(np.flatnonzero(clustering.labels >= 0), 1 + len(curves) // 20_000):

@@ -31,7 +31,7 @@ def run(tool: AngularResponse, work: Work) -> None:
     curves = stacking.gather(work.part(0, 0.1), lambda curves: range_means(curves.levels))
     work.log(f"There are {len(curves):,} half-swaths.")
     if unseen := [name for name, means in zip(RANGES, curves.levels.T, strict=True) if np.isnan(means).all()]:
-        work.warn(f"The swaths do not reach the {' and '.join(unseen)} range, so it is empty.")
+        work.warn(f"No half-swath has three angles in these ranges, so they are empty: {', '.join(unseen)}.")
     with Staging() as staging:
         if tool.ranges:
             gridding = Gridding.of(survey, tool.cell_size, at_least=0.1 * survey.typical("altitude"))

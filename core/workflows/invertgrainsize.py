@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +32,7 @@ def run(tool: InvertGrainSize, work: Work) -> Calibration:
     nearest = min(reversed(survey.frequencies), key=lambda f: abs(f - np.clip(f, *FREQUENCIES)) if f else np.inf)
     survey = survey.at(nearest if tool.frequency is None else tool.frequency)
     frequency, basis = survey.frequencies[0], _basis(tool, survey.frequencies[0], work)
-    stacking = Stacking.of(survey, tool.pings, work)
+    stacking = replace(Stacking.of(survey, tool.pings, work), intensity=True)
     curves = stacking.gather(work.part(0, 0.3))
     curves, inversion = curves[usable(curves.levels)], Inversion.at(frequency)
     if not len(curves):
