@@ -91,6 +91,8 @@ def _definition(parameter: Parameter) -> QgsProcessingParameterDefinition:
             )
         case kinds.TableInput():
             return QgsProcessingParameterFile(*named, fileFilter="Tables (*.csv *.tsv *.txt *.xlsx);;All files (*.*)")
+        case kinds.FileInput():
+            return QgsProcessingParameterFile(*named)
         case kinds.ModelInput():
             return QgsProcessingParameterFile(*named, fileFilter=f"{_MODELS};;All files (*.*)")
         case kinds.ModelOutput():
@@ -145,7 +147,7 @@ def read(parameter: Parameter, call: Call) -> Any:
             return [_raster_file(layer, kind) for layer in call.get("LayerList", key)]
         case kinds.Files():
             return call.get("FileList", key)
-        case kinds.Folder() | kinds.TableInput() | kinds.ModelInput():
+        case kinds.Folder() | kinds.TableInput() | kinds.ModelInput() | kinds.FileInput():
             return _path(call.get("File", key))
         case kinds.RasterInput():
             return _raster_file(call.get("RasterLayer", key), kind)

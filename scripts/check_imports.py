@@ -7,8 +7,8 @@ from pathlib import Path
 ORDER = [
     "plugin", "ui", "processing_provider",
     *(f"core.{name}" for name in (
-        "command", "workflows", "simulation", "reports", "classify", "learn", "assess", "survey", "rasters", "samples",
-        "sonar", "acoustics", "files", "compiled", "tools", "work", "about", "errors",
+        "command", "workflows", "simulation", "reports", "classify", "learn", "assess", "sidescan", "survey",
+        "rasters", "samples", "sonar", "acoustics", "files", "compiled", "tools", "work", "about", "errors",
     )),
 ]  # fmt: skip
 QT = {"qgis", "PyQt5", "PyQt6", "processing"}

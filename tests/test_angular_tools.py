@@ -229,7 +229,9 @@ SIZES = np.array([0.0, 1.5, 2.5, 1.0])
 def sandy(folder, frequency, offset):
     curves = np.array([Bottom.of_grain_size(phi).backscatter(np.arange(66.0), frequency) for phi in SIZES])
     beams = beam_table(
-        lambda x, y, angle: curves[(y // 75).astype(int), angle.round().astype(int)] - offset, frequency=frequency, noise=0
+        lambda x, y, angle: curves[(y // 75).astype(int), angle.round().astype(int)] - offset,
+        frequency=frequency,
+        noise=0,
     )
     beams["backscatter"] += 10 * np.log10(np.random.default_rng(0).gamma(2, 1 / 2, len(beams)))  # Speckle of two looks
     return survey_of(beams, folder)

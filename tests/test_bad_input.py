@@ -32,7 +32,11 @@ BAD = {
     "empty.all": (lambda path: path.write_bytes(b""), "it is empty"),
     "noise.gsf": (lambda path: path.write_bytes(np.random.default_rng(0).bytes(9000)), "not a GSF file"),
     "notes.txt": (lambda path: path.write_text("Weather was fine.\nNo whales."), "not a GSF file"),
-    "line.kmall": (lambda path: path.write_bytes(b"\x10\0\0\0#IIP" + bytes(90)), "Export the line as GSF"),
+    "line.kmall": (lambda path: path.write_bytes(b"\x20\0\0\0#IIP" + bytes(90)), "no pings"),
+    "line.s7k": (lambda path: path.write_bytes(bytes(90)), "Export the line as GSF"),
+    "reson.gsf": (lambda path: path.write_bytes(b"\5\0\x3c\0\xff\xff\0\0" + bytes(90)), "Reson .s7k"),
+    "edgetech.xtf": (lambda path: path.write_bytes(b"\1\x16\x0c\0\x50\0" + bytes(90)), "Export the line as XTF"),
+    "other.xtf": (lambda path: path.write_bytes(b"\x7b\1" + bytes(1100)), "no R2Sonic pings"),
     "missing.gsf": (lambda path: None, "cannot be opened"),
     "header.gsf": (lambda path: write_gsf(path, []), "no pings"),
     "lost.all": (lambda path: AllWriter().write(path, track(), fixes=[]), "no positions"),
@@ -137,7 +141,7 @@ def damage_often(path, folder, runs):
         data[places] = rng.choice([0, 255, 127, 128, 1, 77], len(places))
         (folder / "damaged").write_bytes(data)
         with contextlib.suppress(BenthoscopeError):
-            survey = correct(folder, folder / "damaged")
+            survey = correct(folder, folder / "damaged", levels=("beams", "image")[attempt % 4 == 1])
             usable += 1
             run(Mosaic(input=survey, output=folder / "m.tif"))
             assert (folder / "m.tif").stat().st_size < 5e6
@@ -148,7 +152,7 @@ def test_random_damage_to_written_files(line, tmp_path):
     damage_often(line, tmp_path, 120)
 
 
-@pytest.mark.parametrize("pattern", ["gsf/*EX1811*", "all/*a_c.all", "all/*.mb56"])
+@pytest.mark.parametrize("pattern", ["gsf/*EX1811*", "all/*a_c.all", "all/*.mb56", "kmall/*OS01_b*", "xtf/*R2Testing*"])
 def test_random_damage_to_recorded_files(sonar, pattern, tmp_path):
     damage_often(next(sonar.glob(pattern)), tmp_path, 40)
 

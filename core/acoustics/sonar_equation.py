@@ -116,13 +116,14 @@ def sonar_terms(
     projection: NDArray,
     steering: NDArray,
     recorded: NDArray,
+    stride: int,
 ) -> tuple[NDArray, NDArray]:
-    """Each beam's backscatter strength, and the terms of every `SAMPLED`th beam, shape (terms, samples).
+    """Each beam's backscatter strength, and the terms of every `stride`th beam, shape (terms, samples).
 
     `steering` is the cosine of a beam's angle on the receiving array.
     """
     strength = recorded.copy()
-    sampled = np.empty((len(TERMS), (len(strength) + SAMPLED - 1) // SAMPLED), np.float32)
+    sampled = np.empty((len(TERMS), (len(strength) + stride - 1) // stride), np.float32)
     terms = np.empty((len(TERMS), np.diff(first).max()), np.float32)
     for ping in range(len(first) - 1):
         end, last = first[ping], first[ping + 1]
@@ -142,9 +143,9 @@ def sonar_terms(
                 for term in range(len(TERMS)):
                     total += terms[term, at] if terms[term, at] == terms[term, at] else ZERO
                 strength[np.uint64(start) + at] += total
-            for sample in range((start + SAMPLED - 1) // SAMPLED, (end + SAMPLED - 1) // SAMPLED):
+            for sample in range((start + stride - 1) // stride, (end + stride - 1) // stride):
                 for term in range(len(TERMS)):
-                    sampled[term, sample] = terms[term, sample * SAMPLED - start]
+                    sampled[term, sample] = terms[term, sample * stride - start]
     return strength, sampled
 
 

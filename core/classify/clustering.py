@@ -39,7 +39,15 @@ class Clustering:
 
     @classmethod
     def of(
-        cls, x: NDArray, levels: NDArray, mixed: NDArray, start: int, choose: bool, method: str, variance: float, share: float
+        cls,
+        x: NDArray,
+        levels: NDArray,
+        mixed: NDArray,
+        start: int,
+        choose: bool,
+        method: str,
+        variance: float,
+        share: float,
     ) -> "Clustering":
         """Clusters are numbered by `levels`, and have at least `share` of the rows. `choose` may add to `start`.
 
@@ -90,7 +98,9 @@ def _components(x: NDArray, variance: float) -> tuple[NDArray, NDArray]:
     return centred @ axes[:, ::-1][:, :count], shares[:count]
 
 
-def _large_splits(tree: Dendrogram, scores: NDArray, even: NDArray, wanted: int, least: float) -> tuple[list[Split], NDArray]:
+def _large_splits(
+    tree: Dendrogram, scores: NDArray, even: NDArray, wanted: int, least: float
+) -> tuple[list[Split], NDArray]:
     """Going down the tree: the splits into two large clusters, and for each place in the order, how many of those
     came before it was shed in a small one."""
     edges, splits, shed = [0, len(scores)], list[Split](), np.full(len(scores), wanted + 1)
@@ -107,7 +117,9 @@ def _large_splits(tree: Dendrogram, scores: NDArray, even: NDArray, wanted: int,
             mixed = len(halves[0]) < 0.15 * len(scores) and any(
                 _between(halves[0], halves[1], other) for other in others
             )
-            mixed |= min(even[tree.order[part]].mean() for part in (slice(start, cut), slice(cut, end))) < even.mean() / 2
+            mixed |= (
+                min(even[tree.order[part]].mean() for part in (slice(start, cut), slice(cut, end))) < even.mean() / 2
+            )
             splits.append(Split(cut, start, end, _separation(*halves), mixed))
             if len(splits) == wanted:
                 break
@@ -130,4 +142,8 @@ def _separation(one: NDArray, other: NDArray) -> float:
     spreads = [1.483 * np.median(abs(side - np.median(side))) for side in sides]
     pooled = np.sqrt(np.mean(np.square(spreads))) * (1 + 2.5 / np.sqrt(min(len(one), len(other))))
     gap = np.median(sides[1]) - np.median(sides[0])
-    return float(gap / max(pooled, gap / 99)) if min(len(one), len(other)) >= 5 and gap > np.linalg.norm(direction) else 0.0
+    return (
+        float(gap / max(pooled, gap / 99))
+        if min(len(one), len(other)) >= 5 and gap > np.linalg.norm(direction)
+        else 0.0
+    )

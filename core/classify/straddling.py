@@ -12,7 +12,9 @@ _LEAST = np.array([1.5, 1.0, 1.5, 1.5])  # dB: of a step across the track, a cha
 def largest_steps(departures: NDArray) -> NDArray:
     """In each curve less the survey's, beyond the glint: the largest change between neighbouring bands of angle."""
     seen = np.isfinite(departures[:, _GLINT - _WIDTH // 2 :])
-    totals = (np.cumsum(v, axis=1, dtype=np.float32) for v in (np.where(seen, departures[:, -seen.shape[1] :], 0), seen))
+    totals = (
+        np.cumsum(v, axis=1, dtype=np.float32) for v in (np.where(seen, departures[:, -seen.shape[1] :], 0), seen)
+    )
     sums, counts = (v[:, _WIDTH:] - v[:, :-_WIDTH] for v in totals)
     means = sums / np.where(counts >= _WIDTH / 2, counts, np.nan)
     return np.asarray(np.fmax.reduce(abs(means[:, _WIDTH:] - means[:, :-_WIDTH]), axis=1))

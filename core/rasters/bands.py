@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..work import Work
 from .aligned import Raster, Reader, cell_size
-from .grid import Tile
+from .grid import Grid, Tile
 
 MOST_BANDS = 200
 
@@ -47,17 +47,17 @@ class Band:
         low, high = (-0.5, 255.5) if self.eight_bit else np.percentile(self.sample, (0.1, 99.9))
         return float(low), float(high if high > low else low + 1)
 
-    def read(self, reader: Reader, tile: Tile) -> NDArray:
-        """In single precision, with NaN for no data."""
-        values = _measurements(reader, tile, self.number)
+    def read(self, reader: Reader, tile: Tile, grid: Grid | None = None) -> NDArray:
+        """A tile of its own grid or of another, in single precision, with NaN for no data."""
+        values = _measurements(reader, tile, self.number, grid)
         if not math.isnan(self.blank):
             values[values == self.blank] = np.nan
         return values if self.sign > 0 else -values
 
 
-def _measurements(reader: Reader, tile: Tile, number: int) -> NDArray:
+def _measurements(reader: Reader, tile: Tile, number: int, grid: Grid | None = None) -> NDArray:
     """Many files do not declare that -9999 and the largest floats mean no data."""
-    stored, nodata = reader.stored(reader.raster.grid, tile, number)
+    stored, nodata = reader.stored(grid or reader.raster.grid, tile, number)
     missing = stored == nodata if np.isfinite(nodata) else np.zeros(stored.shape, bool)
     if stored.dtype.itemsize > 1:
         missing |= (stored == -9999) | (stored > 1e30) | (stored < -1e30)

@@ -28,7 +28,8 @@ def cluster_report(
     page.text(
         f"The features were {', '.join(features)}. Their first {components} principal "
         f"component{'s' * (components > 1)} "
-        f"hold {clustering.explained.sum():.0%} of the variance. {clustering.aside.sum():,} half-swaths that are wild or straddle a boundary, and "
+        f"hold {clustering.explained.sum():.0%} of the variance. "
+        f"{clustering.aside.sum():,} half-swaths that are wild or straddle a boundary, and "
         f"{len(labels) - len(clustering.rows) - clustering.aside.sum():,} that lack a feature, "
         "were left out of the tree "
         "and joined the nearest cluster."

@@ -7,12 +7,21 @@ import numpy as np
 
 from ..acoustics.sonar_equation import TERMS
 from ..files.crs import Projection
+from ..survey.calibration import Calibration
 from ..survey.frequencies import frequency_name
 from ..survey.intake import FileOutcome, Profile
+from ..survey.levelling import Levelling
+from .artefacts import add_calibration, add_dropped, add_levelling
 from .page import Page, count, new_figure
 
 
-def correction_report(outcomes: Sequence[FileOutcome], frequencies: Sequence[float], projection: Projection) -> Page:
+def correction_report(
+    outcomes: Sequence[FileOutcome],
+    frequencies: Sequence[float],
+    projection: Projection,
+    levellings: Mapping[float, Levelling],
+    calibration: Calibration | None,
+) -> Page:
     """`frequencies` has the nominal frequency of each of the outcomes' lines."""
     lines = [(outcome, line) for outcome in outcomes for line in outcome.lines]
     page = Page(
@@ -23,7 +32,7 @@ def correction_report(outcomes: Sequence[FileOutcome], frequencies: Sequence[flo
     if left_out := [(outcome.path.name, outcome.problem) for outcome in outcomes if outcome.problem]:
         page.warning(f"{len(left_out)} of the {len(outcomes)} files could not be used.")
         page.table("left_out", "Files left out.", ("File", "Why"), left_out)
-    if warnings := [(outcome.path.name, warning) for outcome in outcomes for warning in outcome.warnings]:
+    if warnings := [(outcome.path.name, warning) for outcome in outcomes for warning in outcome.all_warnings()]:
         page.table("warnings", "Warnings.", ("File", "What was found"), warnings)
 
     profiles: dict[float, Profile] = defaultdict(Profile)
@@ -44,6 +53,10 @@ def correction_report(outcomes: Sequence[FileOutcome], frequencies: Sequence[flo
         )
     if any(profile.terms.any() for profile in profiles.values()):
         _terms(page, profiles)
+    if calibration:
+        add_calibration(page, calibration, list(levellings))
+    add_levelling(page, levellings)
+    add_dropped(page, [line.written for _, line in lines])
     page.heading("Lines")
     page.table("lines", "Each file gives one line for each frequency.",
         ("Line", "File", "Sonar", "Frequency", "Pings", "Soundings"),
@@ -72,7 +85,8 @@ def _response(page: Page, profiles: Mapping[float, Profile]) -> None:
     axes.set(xlabel="Incidence (degrees)", ylabel="Backscatter (dB)")
     axes.legend(frameon=False)
     page.figure(
-        "The mean corrected level against true incidence, with one standard deviation shaded. It should fall "
+        "The mean corrected level against true incidence, before levelling, with one standard deviation shaded. "
+        "It should fall "
         "smoothly away from 0 degrees; steps or ripples come from the sonar's sectors and beam pattern.",
         figure,
     )

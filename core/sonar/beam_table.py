@@ -28,6 +28,7 @@ _HEADINGS = {
     ),
     "incidence": ("incidence", "incidenceangle", "incidentangle"),
     "recorded": ("recorded", "backscattervalue", "rawbackscatter", "backscatter"),
+    "sector": ("sector", "txsector", "sectornumber"),
 }
 _NEEDED = ("ping", "x", "y", "depth", "angle", "backscatter")
 _CHUNK = 500_000

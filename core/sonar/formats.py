@@ -1,19 +1,50 @@
 """Telling sonar files apart by their contents, and finding them in a folder."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import BenthoscopeError, InputError
+from . import xtf
 from .beam_table import BeamTable
 from .gsf import GsfFile, major_version
+from .kmall import KmallFile, is_kmall
 from .kongsberg_all import AllFile, byte_order
+from .r2sonic import R2SonicXtf
 from .recording import Recording
+from .side_scan import SideScan, side_scans
+from .sound_speed import Cast
 
-_READ = (".gsf", ".mb121", ".all", ".mb56", ".mb58", ".csv", ".tsv", ".txt", ".xyz", ".xlsx")
-_NOT_READ = (".kmall", ".xtf", ".s7k", ".jsf")
+MULTIBEAM = (
+    ".gsf",
+    ".mb121",
+    ".all",
+    ".mb56",
+    ".mb58",
+    ".kmall",
+    ".xtf",
+    ".s7k",
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".xyz",
+    ".xlsx",
+    ".jsf",
+)
+SIDE_SCAN = (".xtf", ".jsf")
 
 
-def open_sonar(path: Path, limit: int | None = None) -> Recording | BeamTable:
-    """Index a file, or only its first `limit` bytes."""
+@dataclass(frozen=True)
+class Hints:
+    """What some files leave out, and what to take from those that offer a choice."""
+
+    crs: str | None = None  # Of positions in metres
+    casts: tuple[Cast, ...] = ()
+    image: bool = False  # Whether to take levels from seabed-image samples or snippets
+
+
+def _head(path: Path) -> bytes:
+    """The first bytes of a file, unless it is of a kind that is known and not read."""
     try:
         with path.open("rb") as file:
             head = file.read(64)
@@ -22,30 +53,76 @@ def open_sonar(path: Path, limit: int | None = None) -> Recording | BeamTable:
         raise InputError(path, f"it cannot be opened ({error.strerror}). {remedy}") from error
     if not head:
         raise InputError(path, "it is empty. Copy or export it again.")
+    if head[4:8] == b"\xff\xff\0\0" or path.suffix.lower() == ".s7k":
+        raise InputError(path, "Reson .s7k files are not read. Export the line as GSF.")
+    if (head[:2] == b"\x01\x16" and not byte_order(head) and not is_kmall(head)) or path.suffix.lower() == ".jsf":
+        raise InputError(path, "EdgeTech .jsf files are not read. Export the line as XTF.")
+    return head
+
+
+def open_sonar(path: Path, limit: int | None = None, hints: Hints | None = None) -> Recording | BeamTable:
+    """Index a multibeam file, or only its first `limit` bytes."""
+    source = _open(path, _head(path), limit, hints := hints or Hints())
+    if isinstance(source, Recording) and hints.image:
+        source.image = source.has_image()
+        source.warnings += ["it has no seabed-image samples that are read, so the beams' own levels were used."] * (
+            not source.image
+        )
+    return source
+
+
+def _open(path: Path, head: bytes, limit: int | None, hints: Hints) -> Recording | BeamTable:
     if version := major_version(head):
         return GsfFile(path, version, limit)
     if order := byte_order(head):
         return AllFile(path, order, limit)
-    if path.suffix.lower() in _NOT_READ:
-        raise InputError(path, f"{path.suffix} files are not read. Export the line as GSF.")
+    if is_kmall(head):
+        return KmallFile(path, limit)
+    if xtf.is_xtf(head):
+        source = xtf.XtfFile(path, hints.crs, limit)
+        if source.holds(xtf.R2SONIC):
+            return R2SonicXtf(source, hints.casts)
+        if source.holds(xtf.SIDE_SCAN):
+            raise InputError(path, "it holds side-scan pings. Give it to 'Side-scan mosaic'.")
+        raise InputError(path, "it holds no R2Sonic pings, the one multibeam that is read from XTF. Export it as GSF.")
     if table := BeamTable.find(path):
         return table
     raise InputError(
-        path, "it is not a GSF file, a Kongsberg .all file or a beam table with headings. Export it as one."
+        path,
+        "it is not a GSF file, a Kongsberg .all or .kmall file, an XTF file or a beam table with headings. "
+        "Export it as one.",
     )
 
 
-def sonar_files(folder: Path) -> list[Path]:
+def open_side_scan(path: Path, crs: str | None) -> tuple[list[SideScan], list[str]]:
+    """A file's frequencies, and any warnings."""
+    if not xtf.is_xtf(_head(path)):
+        raise InputError(path, "it is not an XTF file. Export the side-scan line as XTF.")
+    source = xtf.XtfFile(path, crs)
+    return side_scans(source), source.warnings
+
+
+def sonar_files(folder: Path, suffixes: tuple[str, ...] = MULTIBEAM) -> list[Path]:
     """The files in a folder that look like sonar files or tables by their names."""
     if not folder.is_dir():
         raise BenthoscopeError(f"{folder} is not a folder. Choose the folder that holds the sonar files.")
     found = [
         path
         for path in folder.iterdir()
-        if path.is_file() and path.suffix.lower() in _READ + _NOT_READ and not path.name.startswith(".")
+        if path.is_file() and path.suffix.lower() in suffixes and not path.name.startswith(".")
     ]
     if not found:
         raise BenthoscopeError(
-            f"{folder} holds no .gsf, .all or table files (subfolders are not searched). Choose another."
+            f"{folder} holds no {', '.join(suffixes)} files (subfolders are not searched). Choose another."
         )
     return found
+
+
+def given_files(files: Sequence[Path], folder: Path | None, suffixes: tuple[str, ...]) -> list[Path]:
+    """Each once, in order of name."""
+    paths = sorted(
+        {path.resolve(): path for path in [*files, *(sonar_files(folder, suffixes) if folder else ())]}.values()
+    )
+    if not paths:
+        raise BenthoscopeError("No sonar files were given. Choose some as INPUT, or a folder as FOLDER.")
+    return paths

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..compiled import NAN, ZERO, f4, formula, kernel, span
 from ..errors import InputError
 from .gsf_sensors import SensorBlocks, sensor_family
-from .navigation import place, plausible, wild_fixes
+from .navigation import mend_positions
 from .recording import MOST_BEAMS, PING, Recording, Swaths, first_indices
 from .records import RecordFile, big_endian, layout, lost_bytes
 
@@ -61,11 +61,7 @@ class GsfFile(Recording):
         pings["heading"] = np.where(header["heading"] <= 36000, header["heading"] / 100, np.nan)
         pings["beams"], pings["ignored"] = header["beams"], header["flags"] & 1
         pings["longitude"], pings["latitude"] = header["longitude"] / 1e7, header["latitude"] / 1e7
-        good = plausible(pings["time"], pings["longitude"], pings["latitude"])
-        self.warnings += wild_fixes((~good).sum())
-        pings["longitude"][~good], pings["latitude"][~good] = place(
-            pings[~good], *(pings[name][good] for name in ("time", "longitude", "latitude"))
-        )
+        self.warnings += mend_positions(pings)
 
         self._amplitude, self._linear = self._choose_amplitude()
         sensor = int(np.bincount(self._index["sensor"]).argmax())
@@ -114,6 +110,9 @@ class GsfFile(Recording):
             raise InputError(self.path, "its beam arrays are compressed. Export it again without compression.")
         return values
 
+    def has_image(self) -> bool:
+        return self._sensor.has_image()
+
     def read(self, pings: NDArray) -> Swaths:
         first = first_indices(self.pings["beams"][pings])
         depth, across, along = (
@@ -130,6 +129,8 @@ class GsfFile(Recording):
         if stated.any():
             flags = np.bitwise_or.reduceat(self._whole_numbers(pings, DETECTION), first[:-1])
             settings["modelled"][stated] = (flags[stated, None] >> 4) & 1
+        if self.image:
+            level, settings["modelled"] = self._sensor.image(pings), 1
         speed = np.nan_to_num(settings["sound_speed"][:, 0], nan=1500)
         return Swaths(
             first,

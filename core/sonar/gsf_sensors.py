@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ..acoustics.sonar_equation import Levels
 from ..compiled import kernel
+from .image_samples import image_levels
 from .kongsberg import frequency_band, sector_settings, sonar_name
 from .recording import MOST_SECTORS, first_indices, known, unknown_settings
 from .records import RecordFile, big_endian, layout
@@ -29,7 +30,7 @@ _EM_SECTOR = layout(40, ">", tilt=(0, "i2"), frequency=(12, "u4"), absorption=(1
 _EM_RUNTIME = layout(48, ">", mode=(34, "u1"), pulse=(42, "u2"), transmit=(44, "u2"), receive=(47, "u1"))
 _EM_IMAGERY = layout(
     71, ">", bits=(0, "u1"), rate=(21, "u4"), fraction=(25, "u4"), normal=(33, "u2"), bsn=(39, "i2"),
-    bso=(41, "i2"), crossover=(45, "u2"), scale=(49, "i2"),
+    bso=(41, "i2"), crossover=(45, "u2"), offset=(47, "u2"), scale=(49, "i2"),
 )  # fmt: skip
 
 # Sonars of which only the frequency is read: name, its offset and type, and stored units in a kHz.
@@ -81,6 +82,13 @@ class Sensor:
     def settings(self, pings: NDArray) -> tuple[NDArray, NDArray]:
         """`SETTINGS`, and the transducer's depth where the block states it."""
         return unknown_settings(len(pings), 1), np.zeros(len(pings))
+
+    def has_image(self) -> bool:
+        return False
+
+    def image(self, pings: NDArray) -> NDArray:
+        """Each beam's level from its snippet, or NaN."""
+        return np.full(self.pings["beams"][pings].sum(), np.nan, np.float32)
 
 
 class R2Sonic(Sensor):
@@ -156,24 +164,25 @@ class Kongsberg(Sensor):
         Snippets always have it, so their excess over the beams follows Lambert's law only if the beams do not.
         """
         imagery, first = self._imagery(pings), first_indices(self.pings["beams"][pings])
-        snippets = np.concatenate([self._snippet_means(*both) for both in zip(pings, imagery, strict=True)])
+        snippets = self.image(pings)
         normal_time = np.repeat(known(imagery["normal"]) / known(imagery["rate"]), np.diff(first))
         lambert = 20 * np.log10(known(travel_time) / normal_time)
         usable = np.isfinite(snippets + level) & (lambert > 0.85)  # Beyond 25 degrees
         if usable.sum() > 50 and lambert[usable].std() > 0.3:
             self.modelled = float(np.polyfit(lambert[usable], (snippets - level)[usable], 1)[0] < 0.5)
 
-    def _snippet_means(self, ping: int, imagery: np.void) -> NDArray:
-        """Each beam's mean sample in dB, give or take a constant."""
-        means = np.full(self.pings["beams"][ping], np.nan)
-        if imagery["bits"] not in (8, 16, 32) or imagery["scale"] <= 0:
-            return means
-        where = slice(ping, ping + 1)
-        data = self.blocks.file.gather(
-            self.blocks.snippet_start[where], np.dtype("u1"), self.blocks.snippet_size[where]
-        )
-        _average_snippets(data, _EM_IMAGERY.itemsize, int(imagery["bits"]) // 8, means)
-        return np.asarray(means / imagery["scale"])
+    def has_image(self) -> bool:
+        return bool((self.blocks.snippet_size > _EM_IMAGERY.itemsize).mean() > 0.5)
+
+    def image(self, pings: NDArray) -> NDArray:
+        levels = []
+        for ping, imagery in zip(pings, self._imagery(pings), strict=True):
+            sound = imagery["bits"] in (8, 16, 32) and imagery["scale"] > 0
+            start, size = self.blocks.snippet_start[[ping]], self.blocks.snippet_size[[ping]] * sound
+            data = self.blocks.file.gather(start, np.dtype("u1"), size)[_EM_IMAGERY.itemsize :]
+            samples, counts = _snippets(data, max(int(imagery["bits"]) // 8, 1), int(self.pings["beams"][ping]))
+            levels.append(image_levels(samples - int(imagery["offset"]), counts, 1 / max(int(imagery["scale"]), 1)))
+        return np.concatenate(levels)
 
     def settings(self, pings: NDArray) -> tuple[NDArray, NDArray]:
         (block, sectors, runtime), imagery = self._parts(pings), self._imagery(pings)
@@ -196,16 +205,15 @@ class Kongsberg(Sensor):
 
 
 @kernel
-def _average_snippets(data: NDArray, at: int, width: int, means: NDArray) -> None:
-    """Each beam has a heading of 12 bytes, which starts with its number of samples."""
-    for beam in range(len(means)):
+def _snippets(data: NDArray, width: int, beams: int) -> tuple[NDArray, NDArray]:
+    """All the samples, and each beam's number. A beam has a heading of 12 bytes, which starts with that."""
+    samples, counts, at, total = np.empty(len(data) // width, np.int64), np.zeros(beams, np.int64), 0, 0
+    for beam in range(beams):
         count = big_endian(data, at, 2) if at + 12 <= len(data) else 0
         start, at = at + 12, at + 12 + count * width
-        if count and at <= len(data):
-            total = 0
-            for sample in range(start, at, width):
-                total += big_endian(data, sample, width)
-            means[beam] = total / count
+        for sample in range(start, at if at <= len(data) else 0, width):
+            samples[total], counts[beam], total = big_endian(data, sample, width), count, total + 1
+    return samples[:total], counts
 
 
 def sensor_family(sensor: int) -> type[Sensor]:

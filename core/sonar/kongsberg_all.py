@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from ..acoustics.sonar_equation import Levels
 from ..compiled import NAN, ZERO, f4, formula, kernel
 from ..errors import InputError
+from .image_samples import image_levels
 from .kongsberg import frequency_band, sector_settings, sonar_name
 from .navigation import place, plausible, wild_fixes
 from .recording import MOST_BEAMS, MOST_SECTORS, PING, Recording, Swaths, first_indices, known
@@ -40,9 +41,10 @@ _RANGE_SECTOR = layout(24, tilt=(0, "i2"), frequency=(12, "f4"), absorption=(16,
 _RANGE_BEAM = layout(16, steering=(0, "i2"), sector=(2, "u1"), time=(8, "f4"))
 _POINT_SIZE, _RANGE_SIZE = _XYZ_BEAM.itemsize, _RANGE_BEAM.itemsize
 _IMAGE = layout(
-    34, rate=(20, "f4"), normal=(24, "u2"), bsn=(26, "i2"), bso=(28, "i2"), transmit=(30, "u2"),
+    36, beams=(34, "u2"), rate=(20, "f4"), normal=(24, "u2"), bsn=(26, "i2"), bso=(28, "i2"), transmit=(30, "u2"),
     crossover=(32, "u2"),
 )  # fmt: skip
+_IMAGE_BEAM = layout(6, samples=(2, "u2"))
 _DEPTH = layout(
     32, heading=(20, "u2"), speed=(22, "u2"), draft=(24, "u2"), beams=(27, "u1"), z_step=(28, "u1"),
     xy_step=(29, "u1"), rate=(30, "u2"),
@@ -174,6 +176,19 @@ class AllFile(Recording):
             np.where(whole & (header["beams"] == beams), self._offsets[ranges] + start, -1),
         )
 
+    def has_image(self) -> bool:
+        return not self._old and (self._fields(self._images, _IMAGE)["beams"] == self.pings["beams"]).mean() > 0.5
+
+    def _image_levels(self, pings: NDArray) -> NDArray:
+        images, beams = self._images[pings], self.pings["beams"][pings]
+        start, first = self._offsets[images] + _IMAGE.itemsize, first_indices(beams)
+        whole = self._fields(images, _IMAGE)["beams"] == beams
+        counts = self._gather(np.where(whole, start, -1), _IMAGE_BEAM, beams)["samples"].astype(np.int64)
+        totals = np.diff(first_indices(counts)[first])
+        whole &= _IMAGE.itemsize + beams * _IMAGE_BEAM.itemsize + 2 * totals < self._sizes[images]
+        samples = self._gather(start + beams * _IMAGE_BEAM.itemsize, np.dtype("i2"), totals * whole)
+        return image_levels(samples, counts * np.repeat(whole, beams), 0.1)
+
     def read(self, pings: NDArray) -> Swaths:
         with np.errstate(invalid="ignore", over="ignore"):  # Damaged floats may be anything.
             return self._read_old(pings) if self._old else self._read_xyz(pings)
@@ -187,6 +202,8 @@ class AllFile(Recording):
         points = self._native(self._offsets[self._depths[pings]] + _XYZ.itemsize, _XYZ_BEAM, counts)
         draft = np.ascontiguousarray(header["draft"])
         modelled, *columns = _unpack(first, draft, *points, *self._native(ranges, _RANGE_BEAM, counts))
+        if self.image:
+            columns[-1], modelled[:] = self._image_levels(pings), 1
         speed = known(header["speed"]) / 10
         settings = sector_settings(
             frequency=sectors["frequency"],

@@ -78,5 +78,13 @@ def place(
     return (position.real + 180) % 360 - 180, position.imag
 
 
+def mend_positions(pings: NDArray) -> list[str]:
+    """Where each ping has its own position, replace the wild ones from the others. Gives any warning."""
+    good = plausible(pings["time"], pings["longitude"], pings["latitude"])
+    fixes = (pings[name][good] for name in ("time", "longitude", "latitude"))
+    pings["longitude"][~good], pings["latitude"][~good] = place(pings[~good], *fixes)
+    return wild_fixes((~good).sum())
+
+
 def wild_fixes(count: int) -> list[str]:
     return [f"{count:,} positions were missing or off the track, and were not used."] if count else []

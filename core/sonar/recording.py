@@ -35,7 +35,7 @@ class Swaths:
     first: NDArray  # Index of each ping's first beam, then the number of beams
     settings: NDArray  # `SETTINGS`, shape (pings, sectors)
     draft: NDArray  # For each ping, the depth of the transducer on the same datum as `depth`
-    offset: float  # Of the transducer, to starboard of where `across` is 0
+    offset: NDArray | float  # Of the transducer, to starboard of where `across` is 0
     beam: NDArray  # Number within the ping, int16
     sector: NDArray
     depth: NDArray  # NaN for a rejected beam
@@ -56,6 +56,11 @@ class Recording(ABC):
     pings: NDArray  # `PING`, in the file's order
     warnings: list[str]
     has_backscatter = True
+    image = False  # Whether `read` takes the levels from the seabed image
+
+    def has_image(self) -> bool:
+        """Whether most pings have seabed-image samples or snippets."""
+        return False
 
     @abstractmethod
     def read(self, pings: NDArray) -> Swaths:

@@ -17,9 +17,10 @@ from ..work import checkpoint
 from .frequencies import EXACT, SECTORED, group_bands
 from .index import line_name
 from .intake import FileOutcome, Intake, NewLine, Profile, blocks
+from .line import TABLES
 from .line_writer import LineWriter
 from .medians import running_median
-from .provenance import describe_corrections
+from .provenance import describe_calibration, describe_corrections
 from .slopes import depth_gradients
 
 _WIDEST = f4(11.4)  # The tangent of 85 degrees
@@ -98,11 +99,15 @@ def _correct_line(
     origin = (float(frames[len(frames) // 2, 0, 0].round()), float(frames[len(frames) // 2, 0, 1].round()))
     frames[:, 0] -= origin
 
-    profile, all_beams = Profile(), recording.pings["beams"].sum()
-    with LineWriter(intake.folder / line_name(path, intake, band, version()), intake.projection, origin) as writer:
+    profile, all_beams, used = Profile(), recording.pings["beams"].sum(), []
+    with LineWriter(
+        intake.folder / line_name(path, intake, band, version()), intake.projection, origin, intake.keep_terms
+    ) as writer:
         for window, core in blocks(len(pings), int(pings["beams"].sum())):
             swaths = recording.read(members[window])
             soundings, terms, on_raster = _correct_block(swaths, recording.levels, frames[window], origin, intake)
+            intake.calibrate(soundings, sum(band) / 2)
+            used.append(swaths.settings[core, 0][-(window.start + core.start) % 4 :: 4])
             first = swaths.first[core.start : core.stop + 1]
             samples = slice(-(-first[0] // SAMPLED), -(-first[-1] // SAMPLED))
             profile.add_terms(soundings["angle"][::SAMPLED][samples], terms[:, samples])
@@ -120,9 +125,24 @@ def _correct_line(
             tally.on_raster += on_raster
             checkpoint(tally.accepted / all_beams)
         corrections = describe_corrections(recording.levels, profile.known(), intake, tally.on_raster > 0)
+        source = "The mean intensity of each beam's seabed-image samples." if recording.image else "Each beam's own."
+        corrections = {"levels": source, **corrections, **describe_calibration(intake, sum(band) / 2)}
         history = {"sonar": recording.sonar, "water": asdict(intake.water), "corrections": corrections}
-        written = writer.finish(path.stem, path, band, tolerance, history)
-    return NewLine(written, corrections, profile) if written else None
+        written = writer.finish(path.stem, path, band, tolerance, history, intake.screening)
+    return NewLine(written, corrections, profile, _changes(pings, np.concatenate(used))) if written else None
+
+
+def _changes(pings: NDArray, settings: NDArray) -> tuple[str, ...]:
+    """Heads and swaths take turns with settings of their own, so only what each one does later counts."""
+    names = {"source_level": "power", "gain": "gain", "pulse": "pulse length"}
+    first, later = settings[:1], settings[1:]  # Every fourth ping is of the first one's head and swath.
+    changes = [("mode", (pings["mode"][4:] != pings["mode"][:-4]).any())]
+    with np.errstate(invalid="ignore", over="ignore"):
+        for name, word in names.items():
+            changes.append(
+                (word, (abs(later[name] - first[name]) > (0.3 * first[name] if name == "pulse" else 1)).any())
+            )
+    return tuple(word for word, changed in changes if changed)
 
 
 def _correct_block(
@@ -134,7 +154,8 @@ def _correct_block(
     usual_draft = running_median(swaths.draft[:, None].copy(), 8, 1)[:, 0]
     draft = np.where(abs(swaths.draft - usual_draft) < altitude, swaths.draft, usual_draft)
     speed = np.nan_to_num(settings["sound_speed"][:, 0], nan=1500)
-    x, y, tangent = _place(first, frames, draft, swaths.offset, altitude, swaths.depth, swaths.across, swaths.along)
+    offset = np.broadcast_to(swaths.offset, draft.shape).astype(np.float32)
+    x, y, tangent = _place(first, frames, draft, offset, altitude, swaths.depth, swaths.across, swaths.along)
     distance, steering = _ranges(first, draft, speed, swaths.depth, tangent, swaths.travel_time, swaths.steering)
     track = frames[:, 0, 0] + 1j * frames[:, 0, 1]
     gradients = depth_gradients(first, track, altitude * unit, x, y, swaths.depth, tangent, unit)
@@ -142,15 +163,18 @@ def _correct_block(
     starboard = frames[:, 2] / np.hypot(*frames[:, 2].T)[:, None]
     angle, incidence, projection = beam_geometry(first, starboard, tangent, swaths.bending, *gradients)
     settings["absorption"] = _absorption(settings, levels, intake.water, draft + altitude / 2)
+    stride = 1 if intake.keep_terms else SAMPLED
     strength, terms = sonar_terms(
-        int(levels), settings, first, swaths.sector, distance, projection, steering, swaths.level
+        int(levels), settings, first, swaths.sector, distance, projection, steering, swaths.level, stride
     )
     soundings = {
         "x": x, "y": y, "depth": swaths.depth, "angle": angle, "incidence": incidence,
         "backscatter": strength, "recorded": swaths.level,
         "beam": swaths.beam, "sector": swaths.sector,
     }  # fmt: skip
-    return soundings, terms, on_raster
+    if intake.keep_terms:
+        soundings["terms"] = np.ascontiguousarray(terms.T).view(TABLES["terms"])[:, 0]
+    return soundings, terms[:, :: SAMPLED // stride], on_raster
 
 
 def _kept(columns: dict[str, NDArray], keep: NDArray) -> dict[str, NDArray]:
@@ -198,7 +222,7 @@ def _absorption(settings: NDArray, levels: Levels, water: Water, depth: NDArray)
 
 @kernel
 def _place(
-    first: NDArray, frames: NDArray, draft: NDArray, offset: float, altitude: NDArray, depth: NDArray,
+    first: NDArray, frames: NDArray, draft: NDArray, offset: NDArray, altitude: NDArray, depth: NDArray,
     across: NDArray, along: NDArray,
 ) -> tuple[NDArray, NDArray, NDArray]:  # fmt: skip
     """Each beam's position and the tangent of its angle; NaN if it is rejected or cannot be where it says."""
@@ -206,7 +230,7 @@ def _place(
     for ping in range(len(draft)):
         frame, top, deepest = frames[ping], draft[ping], f4(5 * altitude[ping])
         for beam in span(first, ping):
-            height, side = depth[beam] - top, across[beam] - f4(offset)
+            height, side = depth[beam] - top, across[beam] - offset[ping]
             sound = (height < deepest) & (abs(side) < _WIDEST * height) & (abs(along[beam]) < f4(200) + deepest)
             tangent[beam] = side / height if sound else NAN
         x0, ahead, right = f4(frame[0, 0]), f4(frame[1, 0]), f4(frame[2, 0])

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +17,14 @@ from ..files.templates import write_template
 from ..tools.declaration import Layer
 from ..work import Work
 from .frequencies import frequency_name, nominal_frequencies
-from .line import DESCRIPTION, FORMAT_VERSION, TABLES, Line
+from .line import DESCRIPTION, FORMAT_VERSION, TABLES, Line, setting_name
 from .line_writer import WrittenLine
 
 # Short enough to survive a copy to a shapefile.
 _COLUMNS = (
     Column("line", str), Column("frequency", float, 3), Column("pings", int), Column("soundings", int),
-    Column("source", str), Column("folder", str), Column("full_path", str),
+    Column("offset", float, 2), Column("steps", str), Column("source", str),
+    Column("folder", str), Column("full_path", str),
 )  # fmt: skip
 _LINE_NAME = re.compile(r"[0-9a-f]{20}")
 
@@ -42,7 +43,11 @@ class Survey:
             raise InputError(path, "it has no lines, or none is selected. Select some, or use the whole layer.")
         if not {"folder", "full_path", "frequency"} <= set(layer.columns):
             raise _not_a_survey(path)
-        features = zip(*(layer.columns[name] for name in ("folder", "full_path", "frequency")), strict=True)
+        blank = [None] * len(layer.shapes)
+        features = zip(
+            *(layer.columns.get(name, blank) for name in ("folder", "full_path", "frequency", "offset", "steps")),
+            strict=True,
+        )
         lines = {line.folder: line for line in (_open_line(path, *feature) for feature in features)}
         if len({line.projection.crs for line in lines.values()}) > 1:
             raise InputError(path, "its lines have different CRSs. Correct the files again with one CRS.")
@@ -89,16 +94,22 @@ def _not_a_survey(layer: Path) -> InputError:
     return InputError(layer, "it is not a survey. Give the layer that 'Correct backscatter' made.")
 
 
-def _open_line(layer: Path, relative: Any, full: Any, frequency: Any) -> Line:
+def _open_line(layer: Path, relative: Any, full: Any, frequency: Any, offset: Any, steps: Any) -> Line:
     """The relative path finds a survey that was moved; the full one, a copy of its layer."""
     try:
         places = (layer.parent / relative, Path(full))
-        frequency = float(frequency)
-    except (TypeError, ValueError) as error:
+        frequency, offset = float(frequency), float(offset or 0)
+        parsed = [re.split("[/:]", step) for step in (steps or "").split()]
+        steps = tuple(
+            (int(head) << 16 | int(mode) << 8 | int(sector), float(value)) for head, mode, sector, value in parsed
+        )
+        if not all(abs(value) < 300 for _, value in (*steps, (0, offset))):
+            raise ValueError(offset)
+    except (TypeError, ValueError, AttributeError) as error:
         raise _not_a_survey(layer) from error
     for folder in places:
         if folder.is_dir():
-            return Line.open(folder, frequency)
+            return replace(Line.open(folder, frequency), offset=offset, steps=steps)
     raise InputError(
         layer,
         f"its soundings are not in {places[0].parent}. Put that folder back beside it, or correct the sonar "
@@ -113,6 +124,13 @@ def line_name(source: Path, *settings: object) -> str:
     return hashlib.sha256(repr(identity).encode(errors="replace")).hexdigest()[:20]
 
 
+def opened_lines(lines: Sequence[WrittenLine]) -> list[Line]:
+    """New lines, each with its nominal frequency."""
+    low, high = np.array([line.band for line in lines]).T
+    frequencies = nominal_frequencies(low, high, [line.tolerance for line in lines]).tolist()
+    return [Line.open(line.folder, frequency) for line, frequency in zip(lines, frequencies, strict=True)]
+
+
 class SurveyWriter:
     """Stages a survey. Its lines go into `folder`; the index replaces the earlier one after them."""
 
@@ -120,25 +138,25 @@ class SurveyWriter:
         self._staging, self._target, self._index = staging, target, staging.path(target)
         self.folder = self._index.with_suffix(".soundings")
 
-    def finish(self, lines: Sequence[WrittenLine], projection: Projection) -> list[float]:
-        """Write the index. Gives each line's nominal frequency."""
-        low, high = np.array([line.band for line in lines]).T
-        frequencies = nominal_frequencies(low, high, [line.tolerance for line in lines])
+    def finish(self, lines: Sequence[WrittenLine], levelled: Sequence[Line]) -> None:
+        """Write the index, with the frequency and the offsets that `levelled` has for each of the lines."""
+        by_folder = {line.folder: line for line in levelled}
+        opened = [by_folder[line.folder] for line in lines]
         home = self._target.with_name(self.folder.name)
         values = {
             "line": [line.name for line in lines],
-            "frequency": frequencies,
+            **{name: [getattr(line, name) for line in opened] for name in ("frequency", "offset")},
+            "steps": [" ".join(f"{setting_name(key)}:{value:g}" for key, value in line.steps) for line in opened],
             **{name: [getattr(line, name) for line in lines] for name in ("pings", "soundings", "source")},
             "folder": [f"{home.name}/{line.folder.name}" for line in lines],
             "full_path": [str(home / line.folder.name) for line in lines],
         }
         outlines = Features(values, np.array([line.outline for line in lines]))
-        write_geojson(self._index, Layout("MultiPolygon", projection.crs, _COLUMNS), [outlines])
+        write_geojson(self._index, Layout("MultiPolygon", opened[0].projection.crs, _COLUMNS), [outlines])
         write_template("survey.qml", self._index.with_suffix(".qml"))
         used = {line.folder.name for line in lines}
         _remove_lines(folder for folder in self.folder.iterdir() if folder.name not in used)
         self._staging.afterwards(lambda: _remove_lines(f for f in home.iterdir() if f.name not in used))
-        return list(frequencies)
 
 
 def _remove_lines(folders: Iterable[Path]) -> None:

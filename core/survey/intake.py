@@ -12,7 +12,10 @@ from ..acoustics.water import Water
 from ..compiled import kernel
 from ..files.crs import Projection
 from ..rasters.bathymetry import Bathymetry
+from ..sonar.formats import Hints
+from .calibration import Calibration
 from .line_writer import WrittenLine
+from .screening import Screening
 
 BLOCK_SOUNDINGS = 1 << 18
 HALO = 40  # Pings read on each side of a block, so that results do not depend on where blocks end
@@ -31,7 +34,14 @@ class Intake:
     water: Water
     bathymetry: Bathymetry | None = None
     frequency: float | None = None  # For pings that state none
-    table_crs: str | None = None
+    hints: Hints = field(default_factory=Hints)
+    calibration: Calibration | None = None
+    screening: Screening = field(default_factory=Screening)
+    keep_terms: bool = False
+
+    def calibrate(self, soundings: dict[str, NDArray], frequency: float) -> None:
+        if curve := self.calibration and self.calibration.curve(frequency):
+            soundings["backscatter"] = soundings["backscatter"] + np.interp(soundings["angle"], *curve).astype("f4")
 
     def prefer_raster(self, gradients: NDArray, origin: tuple[float, float], x: NDArray, y: NDArray) -> int:
         """Replace gradients by the bathymetry raster's where it has them, and say how many those were."""
@@ -104,6 +114,7 @@ class NewLine:
     written: WrittenLine
     corrections: Mapping[str, str]  # What was done about each term, in words
     profile: Profile
+    changes: tuple[str, ...] = ()  # The settings that changed along it
 
 
 @dataclass(frozen=True)
@@ -115,3 +126,12 @@ class FileOutcome:
     lines: tuple[NewLine, ...] = ()
     warnings: tuple[str, ...] = ()
     problem: str = ""  # Why it was left out
+
+    def all_warnings(self) -> list[str]:
+        """With those of its lines."""
+        found = [*self.warnings, *(warning for line in self.lines for warning in line.written.warnings)]
+        if changes := dict.fromkeys(change for line in self.lines for change in line.changes):
+            found.append(
+                f"the sonar's {' and '.join(changes)} changed during the line. Look for a step in the mosaic there."
+            )
+        return list(dict.fromkeys(found))

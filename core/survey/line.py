@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from ..acoustics.sonar_equation import TERMS
+from ..compiled import kernel, span
 from ..errors import InputError
 from ..files.crs import Projection
 from ..sonar.records import mapped
@@ -24,7 +26,12 @@ SOUNDING_COLUMNS: dict[str, np.dtype] = {
 }
 STORED_PING = np.dtype([("first", "<i8"), ("number", "<i8"), ("time", "<f8"), ("head", "<u2"), ("mode", "u1")])
 BLOCK = np.dtype([("ping", "<i8"), ("bounds", "<f8", 4), ("altitude", "<f8")])
-TABLES: dict[str, np.dtype] = {**SOUNDING_COLUMNS, "pings": STORED_PING, "blocks": BLOCK}
+TABLES: dict[str, np.dtype] = {
+    **SOUNDING_COLUMNS,
+    "pings": STORED_PING,
+    "blocks": BLOCK,
+    "terms": np.dtype([("values", "<f4", len(TERMS))]),
+}  # A line has the last only if that was asked for.
 
 RUN = 1 << 20  # Soundings read at a time
 
@@ -52,10 +59,25 @@ class Run:
         return self.line.table("pings")[self.start : self.stop]
 
     def read(self, *columns: str) -> list[NDArray]:
-        """The index of each ping's first sounding, then the total; and then these columns."""
+        """The index of each ping's first sounding, then the total; and then these columns.
+
+        `backscatter` has the line's levelling in it.
+        """
         checkpoint()
         first = self.line.first(self.start, self.stop)
-        return [first - first[0], *(self.line.table(name)[first[0] : first[-1]] for name in columns)]
+        found = {name: self.line.table(name)[first[0] : first[-1]] for name in columns}
+        if "backscatter" in found and (self.line.offset or self.line.steps):
+            found["backscatter"] = found["backscatter"] + self.levelling()
+        return [first - first[0], *found.values()]
+
+    def levelling(self) -> NDArray:
+        """The dB that levelling adds to each sounding."""
+        first, sector = self.read("sector")
+        groups, group = np.unique(setting_keys(self.pings()), return_inverse=True)
+        table = np.full((len(groups), 256), self.line.offset, np.float32)
+        for key, value in self.line.steps:
+            table[groups == key - key % 256, key % 256] += value
+        return _looked_up(table, group, first, sector)
 
 
 @dataclass(frozen=True)
@@ -68,6 +90,8 @@ class Line:
     pings: int
     soundings: int
     spacing: Spacing
+    offset: float = 0.0  # dB to add, which levels it with the other lines
+    steps: tuple[tuple[int, float], ...] = ()  # Likewise for some of the `setting_keys`
 
     @classmethod
     def open(cls, folder: Path, frequency: float) -> "Line":
@@ -109,6 +133,24 @@ class Line:
         stop = self.pings if stop is None else stop
         step = max(soundings * self.pings // self.soundings, 1)
         return (Run(self, ping, min(ping + step, stop)) for ping in range(start, stop, step))
+
+
+def setting_keys(pings: NDArray) -> NDArray:
+    """A number for each ping's head and mode. Adding a sector to it gives one for all three."""
+    return np.asarray(pings["head"].astype(np.int64) << 16 | pings["mode"].astype(np.int64) << 8)
+
+
+def setting_name(key: int) -> str:
+    return f"{key >> 16}/{key >> 8 & 255}/{key & 255}"
+
+
+@kernel
+def _looked_up(table: NDArray, rows: NDArray, first: NDArray, columns: NDArray) -> NDArray:
+    found = np.empty(len(columns), table.dtype)
+    for ping in range(len(rows)):
+        for beam in span(first, ping):
+            found[beam] = table[rows[ping], columns[beam]]
+    return found
 
 
 def _damaged(path: Path) -> InputError:

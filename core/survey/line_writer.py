@@ -2,7 +2,8 @@
 
 import io
 import json
-from collections.abc import Mapping
+import shutil
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from functools import lru_cache
@@ -13,9 +14,12 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from ..compiled import span, summing
 from ..files.crs import Projection
 from ..sonar.recording import first_indices
-from .line import BLOCK, DESCRIPTION, FORMAT, FORMAT_VERSION, SOUNDING_COLUMNS, STORED_PING, TABLES, Spacing
+from ..work import checkpoint
+from .line import BLOCK, DESCRIPTION, FORMAT, FORMAT_VERSION, RUN, STORED_PING, TABLES, Spacing, setting_keys
+from .screening import Screened, Screening, missing_sectors
 
 _BLOCK_PINGS = 32
 _MOST_STRETCHES = 200
@@ -33,6 +37,8 @@ class WrittenLine:
     pings: int
     soundings: int
     outline: shapely.MultiPolygon
+    screened: Screened
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -42,23 +48,30 @@ class Edges:
     one: NDArray
     other: NDArray
     altitude: NDArray
+    across: NDArray  # From one end to the other, to starboard
+    track: NDArray  # Under the sonar
 
     @classmethod
     def of(cls, first: NDArray, soundings: Mapping[str, NDArray], unit: float) -> "Edges":
         ends = np.stack([first[:-1], first[1:] - 1])
         one, other = soundings["x"][ends] + 1j * soundings["y"][ends]
-        spread = abs(np.diff(np.tan(np.radians(soundings["angle"][ends])), axis=0)[0])
+        tangents = np.tan(np.radians(soundings["angle"][ends]))
+        spread, across = abs(tangents[1] - tangents[0]), (other - one) * np.sign(tangents[1] - tangents[0])
         by_swath = abs(other - one) / np.maximum(spread, 0.1)
-        return cls(one, other, np.where(spread > 0.1, by_swath, abs(soundings["depth"][ends[0]]) * unit))
+        altitude = np.where(spread > 0.1, by_swath, abs(soundings["depth"][ends[0]]) * unit)
+        return cls(one, other, altitude, across, one - np.exp(1j * np.angle(across)) * tangents[0] * altitude)
 
 
 class LineWriter(ExitStack):
-    def __init__(self, folder: Path, projection: Projection, origin: tuple[float, float]) -> None:
+    def __init__(self, folder: Path, projection: Projection, origin: tuple[float, float], terms: bool = False) -> None:
         super().__init__()
-        folder.mkdir(parents=True)
         self.folder, self.projection, self.origin = folder, projection, origin
-        self.lengths = dict.fromkeys(TABLES, 0)
-        self._files = {name: self.enter_context((folder / f"{name}.npy").open("wb")) for name in TABLES}
+        self._begin([name for name in TABLES if terms or name != "terms"])
+
+    def _begin(self, tables: Sequence[str]) -> None:
+        self.folder.mkdir(parents=True)
+        self.lengths = dict.fromkeys(tables, 0)
+        self._files = {name: self.enter_context((self.folder / f"{name}.npy").open("wb")) for name in tables}
         for name, file in self._files.items():
             file.seek(len(_header(TABLES[name], 0)))
         self._shapes: list[tuple[NDArray, ...]] = []
@@ -81,24 +94,55 @@ class LineWriter(ExitStack):
         edges = Edges.of(first, soundings, self.projection.unit)
         groups = np.arange(len(stored)) // _BLOCK_PINGS
         blocks["altitude"] = np.bincount(groups, edges.altitude) / np.bincount(groups) / self.projection.unit
-        tables = {**{name: soundings[name] for name in SOUNDING_COLUMNS}, "pings": stored, "blocks": blocks}
-        for name, values in tables.items():
-            self._files[name].write(np.ascontiguousarray(values, TABLES[name]).data)
-            self.lengths[name] += len(values)
-        self._shapes.append((edges.one, edges.other, edges.altitude, counts[kept], stored["head"].copy()))
+        tables = {**soundings, "pings": stored, "blocks": blocks}
+        for name, file in self._files.items():
+            file.write(np.ascontiguousarray(tables[name], TABLES[name]).data)
+            self.lengths[name] += len(tables[name])
+        summary = _summaries(first, *(np.asarray(soundings[name], TABLES[name]) for name in ("backscatter", "sector")))
+        self._shapes.append((*vars(edges).values(), counts[kept], stored, *summary))
+
+    def _keep(self, kept: NDArray, pings: NDArray, counts: NDArray) -> None:
+        """Write the line again, with only some of its pings."""
+        self.close()
+        old, tables = self.folder.rename(self.folder.with_suffix(".all")), list(self.lengths)
+        self._begin(tables)
+        for some in np.array_split(np.arange(len(pings)), min(1 + counts.sum() // RUN, len(pings))):
+            checkpoint()
+            wanted, soundings = np.repeat(kept[some], counts[some]), {}
+            for name in set(tables) - {"pings", "blocks"}:
+                start = len(_header(TABLES[name], 0)) + TABLES[name].itemsize * int(pings["first"][some[0]])
+                soundings[name] = np.fromfile(old / f"{name}.npy", TABLES[name], len(wanted), offset=start)[wanted]
+            fields = {name: pings[name][some] for name in STORED_PING.names or () if name != "first"}
+            self.append(fields, counts[some] * kept[some], soundings)
+        shutil.rmtree(old)
+
+    def _columns(self) -> list[NDArray]:
+        return list(map(np.concatenate, zip(*self._shapes, strict=True)))
 
     def finish(
-        self, name: str, source: Path, band: tuple[float, float], tolerance: float, history: Mapping[str, Any]
+        self,
+        name: str,
+        source: Path,
+        band: tuple[float, float],
+        tolerance: float,
+        history: Mapping[str, Any],
+        screening: Screening,
     ) -> WrittenLine | None:
-        """Complete the line, unless it has no soundings. `history` says how they were made."""
+        """Complete the line without the pings that are rejected, unless it is empty. `history` says how it was made."""
         if not self._shapes:
             return None
+        *_, across, track, counts, stored, levels, sectors = self._columns()
+        metres = 1 / self.projection.unit
+        reach = float(np.median(abs(across))) * metres / (2 if stored["head"].min() == stored["head"].max() else 1)
+        screened = screening(track * metres, across * metres, levels, stored["head"], reach)
+        warnings = [*screened.warnings(), *missing_sectors(sectors, setting_keys(stored))]
+        if not screened.kept.all():
+            self._keep(screened.kept, stored, counts)
         for table, file in self._files.items():
             file.seek(0)
             file.write(_header(TABLES[table], self.lengths[table]))
-        one, other, altitude, counts, heads = map(np.concatenate, zip(*self._shapes, strict=True))
-        metres = 1 / self.projection.unit
-        spacing = _spacing(one * metres, other * metres, altitude * metres, counts, heads)
+        one, other, altitude, _, _, counts, stored, *_ = self._columns()
+        spacing = _spacing(one * metres, other * metres, altitude * metres, counts, stored["head"])
         pings, soundings = self.lengths["pings"], self.lengths["x"]
         description = {
             "format": FORMAT, "version": FORMAT_VERSION, "name": name, "source": source.name, "band": band,
@@ -107,7 +151,21 @@ class LineWriter(ExitStack):
         }  # fmt: skip
         (self.folder / DESCRIPTION).write_text(json.dumps(description, indent=1), encoding="utf-8")
         outline = _outline(np.column_stack([one, other]).astype(complex) + complex(*self.origin), spacing, 1 / metres)
-        return WrittenLine(self.folder, name, source.name, band, tolerance, pings, soundings, outline)
+        return WrittenLine(
+            self.folder, name, source.name, band, tolerance, pings, soundings, outline, screened, warnings
+        )
+
+
+@summing
+def _summaries(first: NDArray, level: NDArray, sector: NDArray) -> tuple[NDArray, NDArray]:
+    """Each ping's mean level, and a bit for each of its sectors."""
+    means, sectors = np.empty(len(first) - 1, np.float32), np.empty(len(first) - 1, np.uint32)
+    for ping in range(len(means)):
+        total, bits = 0.0, 0
+        for beam in span(first, ping):
+            total, bits = total + level[beam], bits | 1 << (sector[beam] & 31)
+        means[ping], sectors[ping] = total / (first[ping + 1] - first[ping]), bits
+    return means, sectors
 
 
 @lru_cache

@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import InputError
 from ..files.crs import ELLIPSOID, WGS84, parse_crs, transformer
 from ..sonar.beam_table import BeamTable
-from ..sonar.formats import open_sonar
+from ..sonar.formats import Hints, open_sonar
 from .correction import placed_pings
 
 FARTHEST = 1500e3  # Metres from the survey's centre, beyond which one UTM zone distorts too much
@@ -26,7 +26,7 @@ def locate(path: Path, table_crs: str | None) -> Place:
 
 
 def _locate(path: Path, table_crs: str | None, limit: int | None) -> Place:
-    source = open_sonar(path, limit)
+    source = open_sonar(path, limit, Hints(table_crs))
     if not isinstance(source, BeamTable):
         pings = source.pings[placed_pings(source)]
         return float(pings["longitude"][len(pings) // 2]), float(pings["latitude"][len(pings) // 2])

@@ -63,6 +63,14 @@ def describe_corrections(levels: Levels, known: Iterable[float], intake: Intake,
     }
 
 
+def describe_calibration(intake: Intake, frequency: float) -> dict[str, str]:
+    if intake.calibration is None:
+        return {}
+    if intake.calibration.curve(frequency) is None:
+        return {"calibration": f"None: {intake.calibration.name} has no curve for this frequency."}
+    return {"calibration": f"Added from {intake.calibration.name}.", "scale": "As good as that calibration."}
+
+
 def describe_incidence(intake: Intake, raster: bool) -> str:
     if intake.bathymetry and raster:
         return f"From the slope of {intake.bathymetry.path.name}, and of the soundings outside it."

@@ -88,7 +88,8 @@ class Response:
         scaled = abs(slopes - agreed)[weights > 0] * np.sqrt(weights[weights > 0])
         noise = 2 * np.median(scaled) / np.sqrt(np.maximum(weights, 0.5)) if len(scaled) else 0
         odd = steps(np.where(weights > 0, slopes - agreed, 0), 0.75 + 3 * noise)
-        curve = np.concatenate([[0], np.cumsum(_weighted(np.where(odd, agreed, slopes), weights))])
+        mean, seen = _weighted(np.where(odd, agreed, slopes), weights), np.flatnonzero(weights.any(axis=0))
+        curve = np.append(0, np.cumsum(np.interp(np.arange(len(mean)), seen, mean[seen], 0, 0) if len(seen) else mean))
 
         total = counts.sum(axis=0)
         filled = np.flatnonzero(total >= 0.05 * np.median(total[total > 0]))

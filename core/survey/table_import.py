@@ -21,14 +21,14 @@ from .index import line_name
 from .intake import FileOutcome, Intake, NewLine, Profile, blocks
 from .line_writer import Edges, LineWriter
 from .medians import running_median
-from .provenance import describe_incidence
+from .provenance import describe_calibration, describe_incidence
 from .slopes import depth_gradients
 
 MOST_LINES = 10_000
 _SORTED_AT_ONCE = 2_000_000
 _ROW = np.dtype(
     [("ping", "f8"), ("x", "f8"), ("y", "f8")]
-    + [(name, "f4") for name in ("beam", "depth", "angle", "incidence", "backscatter", "recorded")]
+    + [(name, "f4") for name in ("beam", "depth", "angle", "incidence", "backscatter", "recorded", "sector")]
 )
 
 
@@ -56,7 +56,7 @@ def _spool(table: BeamTable, intake: Intake, scratch: Path) -> tuple[dict[tuple[
     path, total = table.table.path, 0
     spools: dict[tuple[str, float], Path] = {}
     sectors = None
-    project = transformer(table.crs(intake.table_crs), intake.projection.crs).transform
+    project = transformer(table.crs(intake.hints.crs), intake.projection.crs).transform
     for rows, done in table.chunks():
         checkpoint(0.8 * done)
         total += len(rows)
@@ -168,6 +168,7 @@ def _store(spool: Path, part: range, name: str, frequency: float, table: BeamTab
                 on_raster += _complete_incidence(soundings, starts - starts[0], origin, intake)
                 own = starts[core.start : core.stop + 1]
                 soundings = {key: values[own[0] - starts[0] : own[-1] - starts[0]] for key, values in soundings.items()}
+                intake.calibrate(soundings, frequency)
                 profile.add_levels(soundings["incidence"], soundings["backscatter"])
                 lit = soundings["incidence"] < 90
                 writer.append(
@@ -179,9 +180,10 @@ def _store(spool: Path, part: range, name: str, frequency: float, table: BeamTab
         corrections = {
             "all terms": "Left as recorded: a beam table holds corrected levels.",
             "incidence": "As in the table." if stated else describe_incidence(intake, on_raster > 0),
+            **describe_calibration(intake, frequency),
         }
         history = {"sonar": "Beam table", "corrections": corrections}
-        written = writer.finish(name, path, (frequency, frequency), EXACT, history)
+        written = writer.finish(name, path, (frequency, frequency), EXACT, history, intake.screening)
     return NewLine(written, corrections, profile) if written else None
 
 
@@ -193,7 +195,7 @@ def _columns(rows: NDArray, first: NDArray, origin: tuple[float, float]) -> dict
         "y": (rows["y"] - origin[1]).astype("f4"),
         "incidence": abs(rows["incidence"]),
         "beam": np.where(np.isnan(rows["beam"]), rank, rows["beam"]),
-        "sector": np.zeros(len(rows), "u1"),
+        "sector": np.nan_to_num(rows["sector"]).clip(0, 255).astype("u1"),
     }
 
 
@@ -210,9 +212,8 @@ def _complete_incidence(
     if not missing.any():
         return 0
     unit, tangent = intake.projection.unit, np.tan(np.radians(angle))
-    edges, ends = Edges.of(first, soundings, unit), (tangent[first[:-1]], tangent[first[1:] - 1])
-    starboard = np.exp(1j * np.angle((edges.other - edges.one) * np.sign(ends[1] - ends[0]))).astype(complex)
-    track = edges.one - starboard * ends[0] * edges.altitude
+    edges = Edges.of(first, soundings, unit)
+    starboard, track = np.exp(1j * np.angle(edges.across)).astype(complex), edges.track.astype(complex)
     gradients = depth_gradients(first, track, edges.altitude.astype(float), x, y, soundings["depth"], tangent, unit)
     on_raster = intake.prefer_raster(gradients, origin, x, y)
     direction = np.column_stack([starboard.real, starboard.imag])

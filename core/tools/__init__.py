@@ -9,6 +9,7 @@ from .declaration import Tool
 from .demo import DemoSurvey
 from .features import Segment, Terrain, Texture
 from .judging import AssessAccuracy, CompareMaps, HabitatPolygons, MapChange, RelateSamples
+from .mosaics import HarmoniseMosaics, SideScanMosaic
 from .samples import FaunaDensity, GrainSize, ImportSamples
 from .supervised import ClassifyRasters, PredictQuantity, TrainPatches, TrainQuantity
 
@@ -17,6 +18,8 @@ TOOLS: tuple[type[Tool[Any]], ...] = (
     CorrectBackscatter,
     ExportSoundings,
     Mosaic,
+    SideScanMosaic,
+    HarmoniseMosaics,
     Terrain,
     Texture,
     Segment,

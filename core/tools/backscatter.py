@@ -6,19 +6,28 @@ from pathlib import Path
 from typing import Annotated
 
 from .declaration import (
+    Choice,
     Crs,
     FeaturesOutput,
     FeatureWriter,
+    FileInput,
     Files,
+    Flag,
     Folder,
     Group,
     Number,
     RasterInput,
     RasterOutput,
     SurveyOutput,
+    TableInput,
     Tool,
 )
 from .parameters import BathymetryHolds, CellSize, Report, SurveyLines
+
+DropTurns = Annotated[
+    bool,
+    Flag("Drop turns", "Pings where the heading changes by 30 degrees within half a swath's width.", advanced=True),
+]
 
 
 @dataclass(frozen=True)
@@ -30,9 +39,10 @@ class SurveyTotals:
 
 @dataclass(frozen=True, kw_only=True)
 class CorrectBackscatter(Tool[SurveyTotals]):
-    """Reads multibeam files (GSF or Kongsberg .all) or beam tables, and works out how strongly the seabed
-    itself scatters at every sounding. It removes the effects of the sonar's settings, of the water, and
-    of the seabed's slope on the area that each beam covers.
+    """Reads multibeam files (GSF, Kongsberg .all or .kmall, or R2Sonic in XTF) or beam tables, and works out how
+    strongly the seabed itself scatters at every sounding. It removes the effects of the sonar's settings, of the water,
+    and of the seabed's slope on the area that each beam covers. It levels the steps between sectors, heads and
+    overlapping lines, and drops turns and pings that bad weather spoilt.
 
     The result is a survey: a layer with one outline for each line and frequency, which the other tools
     take as input. The soundings are kept in a folder beside it, so move the two together.
@@ -43,7 +53,7 @@ class CorrectBackscatter(Tool[SurveyTotals]):
     title = "Correct backscatter"
     group = Group.PREPARE
 
-    input: Annotated[Sequence[Path], Files("Sonar files", "GSF files, Kongsberg .all files, or beam tables.")] = ()
+    input: Annotated[Sequence[Path], Files("Sonar files", "GSF, .all, .kmall or XTF files, or beam tables.")] = ()
     folder: Annotated[
         Path | None,
         Folder("Folder of sonar files", "Every sonar file and table in it is read, but not its subfolders."),
@@ -52,7 +62,8 @@ class CorrectBackscatter(Tool[SurveyTotals]):
         str | None,
         Crs(
             "CRS",
-            "The CRS of the survey, and of x and y in beam tables. Leave it empty, or give one in degrees, "
+            "The CRS of the survey, and of positions in metres in beam tables and XTF files. Leave it empty, "
+            "or give one in degrees, "
             "to get the local UTM zone.",
         ),
     ] = None
@@ -94,6 +105,50 @@ class CorrectBackscatter(Tool[SurveyTotals]):
             advanced=True,
         ),
     ] = None
+    sound_speed: Annotated[
+        Path | None,
+        FileInput(
+            "Sound-speed profile (.asvp or .svp)",
+            "For R2Sonic in XTF, whose rays are otherwise taken as straight.",
+            advanced=True,
+        ),
+    ] = None
+    levels: Annotated[
+        str,
+        Choice(
+            "Take the levels from",
+            "'beams' uses each beam's own level. 'image' uses the mean intensity of its seabed-image samples or "
+            "snippets, which Kongsberg's files hold.",
+            options=("beams", "image"),
+            advanced=True,
+        ),
+    ] = "beams"
+    calibration: Annotated[
+        Path | None,
+        TableInput(
+            "Calibration curve",
+            "A table of frequency, angle and correction: the dB to add at each beam angle.",
+            advanced=True,
+        ),
+    ] = None
+    level_steps: Annotated[
+        bool, Flag("Level sectors, heads and pulse modes", "From their differences where they meet.", advanced=True)
+    ] = True
+    level_lines: Annotated[bool, Flag("Level lines", "From their differences where they overlap.", advanced=True)] = (
+        True
+    )
+    drop_turns: DropTurns = True
+    drop_bad_pings: Annotated[
+        bool, Flag("Drop bad pings", "Those much darker or brighter than the pings round them.", advanced=True)
+    ] = True
+    keep_terms: Annotated[
+        bool,
+        Flag(
+            "Keep every term of the correction",
+            "For 'Export soundings'. The survey takes three quarters more room.",
+            advanced=True,
+        ),
+    ] = False
     output: Annotated[Path, SurveyOutput("Survey", "One outline for each line and frequency.")]
     report: Report = None
 
@@ -111,6 +166,14 @@ class ExportSoundings(Tool[None]):
     group = Group.PREPARE
 
     input: SurveyLines
+    terms: Annotated[
+        bool,
+        Flag(
+            "Add every term of the correction",
+            "In dB, to compare with another package's. They add up to the corrected level less the recorded one. "
+            "The survey must have been made with KEEP_TERMS.",
+        ),
+    ] = False
     output: Annotated[Path | FeatureWriter, FeaturesOutput("Soundings", "One point for each sounding.")]
 
 

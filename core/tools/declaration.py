@@ -148,6 +148,10 @@ class TableInput(PathKind):
     """A CSV or XLSX file."""
 
 
+class FileInput(PathKind):
+    """A file of a kind that the label names."""
+
+
 class ModelInput(PathKind):
     pass
 

@@ -47,7 +47,9 @@ def run(tool: AngularCluster, work: Work) -> ClassCount:
     means = curves.beside(partners)
     features = _features(means, frequencies, tool.combine, work)
 
-    used = Survey([line for line in survey.lines if any(f" {frequency_name(line.frequency)}" in name for name in features)])
+    used = Survey(
+        [line for line in survey.lines if any(f" {frequency_name(line.frequency)}" in name for name in features)]
+    )
     start, origin = (tool.classes, "") if tool.classes else _bayesian_count(used, work.part(0.2, 0.5))
     x, levels = np.column_stack(list(features.values())), _levels(means)
     options = (start, not tool.classes, tool.linkage, tool.variance / 100, tool.smallest / 100)
@@ -133,7 +135,10 @@ def _bayesian_count(survey: Survey, work: Work) -> tuple[int, str]:
             counts += [model.suggested] * model.enough
     if counts:
         return max(counts), f" The Bayesian method finds {max(counts)}."
-    work.warn("The data are too few for the Bayesian count, so only clusters that stand clearly apart are made. Set CLASSES for more.")
+    work.warn(
+        "The data are too few for the Bayesian count, so only clusters that stand clearly apart are made. "
+        "Set CLASSES for more."
+    )
     return 1, ""
 
 
@@ -151,7 +156,12 @@ def _patches(
     work: Work,
 ) -> tuple[Layout, Iterator[Features]]:
     values = {name.replace(" kHz", "").replace(" ", "_"): own for name, own in features.items()}
-    columns = [*IDENTITY, Column("cluster", int), Column("set_aside", int), *(Column(name, float, 2) for name in values)]
+    columns = [
+        *IDENTITY,
+        Column("cluster", int),
+        Column("set_aside", int),
+        *(Column(name, float, 2) for name in values),
+    ]
     values |= {"cluster": clustering.labels + 1, "set_aside": clustering.aside.astype(int)}
 
     def batches() -> Iterator[Features]:

@@ -9,22 +9,25 @@ from ..files.staging import Staging
 from ..rasters.bathymetry import Bathymetry
 from ..reports.correction import correction_report
 from ..sonar.beam_table import BeamTable
-from ..sonar.formats import open_sonar, sonar_files
+from ..sonar.formats import MULTIBEAM, Hints, given_files, open_sonar
+from ..sonar.sound_speed import read_casts
+from ..survey.calibration import Calibration
 from ..survey.correction import correct_recording
 from ..survey.frequencies import frequency_name
-from ..survey.index import SurveyWriter
+from ..survey.index import SurveyWriter, opened_lines
 from ..survey.intake import FileOutcome, Intake
+from ..survey.levelling import levelled
 from ..survey.locating import FARTHEST, Place, central_place, distance, locate
+from ..survey.screening import Screening
 from ..survey.table_import import import_table
 from ..tools.backscatter import CorrectBackscatter, SurveyTotals
 from ..work import Work
 
 
 def run(tool: CorrectBackscatter, work: Work) -> SurveyTotals:
-    given = [*tool.input, *(sonar_files(tool.folder) if tool.folder else ())]
-    paths = sorted({path.resolve(): path for path in given}.values())
-    if not paths:
-        raise BenthoscopeError("No sonar files were given. Choose some as INPUT, or a folder as FOLDER.")
+    paths = given_files(tool.input, tool.folder, MULTIBEAM)
+    hints = Hints(tool.crs, read_casts(tool.sound_speed) if tool.sound_speed else (), tool.levels == "image")
+    calibration = Calibration.read(tool.calibration) if tool.calibration else None
     projected = tool.crs is not None and not parse_crs(tool.crs).is_geographic
     work.log("Reading the files. The first run after installing also compiles the code, once.")
 
@@ -49,15 +52,22 @@ def run(tool: CorrectBackscatter, work: Work) -> SurveyTotals:
     with Staging() as staging:
         writer = SurveyWriter(staging, tool.output)
         water = Water(tool.temperature, tool.salinity, tool.ph)
-        intake = Intake(writer.folder, projection, water, bathymetry, tool.frequency, tool.crs)
-        outcomes += work.part(0.05, 0.95).map(partial(_take_in, intake), list(places))
+        screening = Screening(tool.drop_turns, tool.drop_bad_pings)
+        intake = Intake(
+            writer.folder, projection, water, bathymetry, tool.frequency, hints, calibration, screening, tool.keep_terms
+        )
+        outcomes += work.part(0.05, 0.85).map(partial(_take_in, intake), list(places))
         outcomes.sort(key=lambda outcome: outcome.path)
         lines = [line for outcome in outcomes for line in outcome.lines]
         if not lines:
             raise _nothing_usable(outcomes)
-        frequencies = writer.finish([line.written for line in lines], projection)
+        written = [line.written for line in lines]
+        opened = opened_lines(written)
+        frequencies = [line.frequency for line in opened]
+        levellings = levelled(opened, tool.level_steps, tool.level_lines, work.part(0.85, 0.95))
+        writer.finish(written, [line for one in levellings.values() for line in one.lines])
         if tool.report:
-            correction_report(outcomes, frequencies, projection).write(staging, tool.report)
+            correction_report(outcomes, frequencies, projection, levellings, calibration).write(staging, tool.report)
         work.advance(1)
 
     totals = SurveyTotals(
@@ -66,7 +76,7 @@ def run(tool: CorrectBackscatter, work: Work) -> SurveyTotals:
         left_out=sum(not outcome.lines for outcome in outcomes),
     )
     for outcome in outcomes:
-        for warning in outcome.warnings:
+        for warning in outcome.all_warnings():
             work.warn(f"{outcome.path.name}: {warning}")
         if outcome.problem:
             work.warn(f"Left out {outcome.path.name}: {outcome.problem}")
@@ -75,6 +85,16 @@ def run(tool: CorrectBackscatter, work: Work) -> SurveyTotals:
         work.warn(
             f"These lines seem to be in two files each, such as a sonar file and its export: {', '.join(twice[:10])}."
         )
+    for frequency, levelling in levellings.items():
+        if calibration and not calibration.curve(frequency):
+            work.warn(f"{calibration.name} has no curve for {frequency_name(frequency)}, which stays uncalibrated.")
+        offsets = [
+            max(abs(line.offset) for line in levelling.lines),
+            max((abs(v) for k in levelling.lines for _, v in k.steps), default=0),
+        ]
+        for what, most in zip(("lines", "sectors, heads or modes"), offsets, strict=True):
+            if most:
+                work.log(f"At {frequency_name(frequency)}, {what} were levelled by up to {most:.1f} dB.")
     for scale in sorted({line.corrections.get("scale", "") for line in lines} - {""}):
         work.log(f"Scale of the levels. {scale}")
     work.log(
@@ -93,7 +113,7 @@ def _locate(table_crs: str | None, path: Path) -> Place | FileOutcome:
 
 def _take_in(intake: Intake, path: Path) -> FileOutcome:
     try:
-        source = open_sonar(path)
+        source = open_sonar(path, None, intake.hints)
         return import_table(source, intake) if isinstance(source, BeamTable) else correct_recording(source, intake)
     except InputError as error:
         if error.path != path:

@@ -55,3 +55,16 @@ def test_the_angular_tools(project, demo, monkeypatch):
         run("invertgrainsize", **survey, OUTPUT=TEMPORARY)
     sizes = run("invertgrainsize", **survey, **samples, FIELD="d50_mm", OUTPUT=TEMPORARY)["OUTPUT"]
     assert {feature["basis"] for feature in sizes.getFeatures()} == {"calibrated by samples"}
+
+
+def test_side_scan_and_harmonising(project, sonar, published):
+    made = run("sidescanmosaic", INPUT=[str(sonar / "xtf" / "scotsman-iver2.xtf")], CELL_SIZE=0.5, OUTPUT=TEMPORARY)
+    layer = QgsRasterLayer(made["OUTPUT"])
+    assert (layer.crs().authid(), layer.rasterUnitsPerPixelX()) == ("EPSG:32619", 0.5)
+    years = {key: str(published / "bedford" / f"bb{year}.tif") for key, year in (("INPUT", 2016), ("REFERENCE", 2017))}
+    assert run("harmonisemosaics", **years, OUTPUT=TEMPORARY)["OFFSET"] == pytest.approx(-7.5, abs=0.15)
+    profile = str(sonar / "svp" / "2020_036_182635.svp")
+    files = [str(next(sonar.glob("xtf/*R2Testing*")))]
+    assert (
+        run("correctbackscatter", INPUT=files, SOUND_SPEED=profile, DROP_TURNS=False, OUTPUT=TEMPORARY)["PINGS"] == 923
+    )

@@ -48,6 +48,8 @@ PUBLIC = {
     "invertgrainsize": ("INPUT", "OUTPUT REPORT"),
     "trainangular": ("INPUT SAMPLES CLASS_FIELD CLASSIFIER?", "MODEL REPORT ACCURACY MCC"),
     "classifyangular": ("INPUT MODEL CELL_SIZE?", "OUTPUT CONFIDENCE PROBABILITIES"),
+    "sidescanmosaic": ("INPUT? FOLDER? CELL_SIZE?", "OUTPUT"),
+    "harmonisemosaics": ("INPUT REFERENCE", "OUTPUT OFFSET"),
     "importsamples": ("INPUT CRS?", "OUTPUT"),
     "grainsize": ("INPUT STATIONS?", "OUTPUT REPORT"),
     "faunadensity": ("INPUT STATIONS?", "OUTPUT"),

@@ -1,0 +1,1 @@
+"""From side-scan pings to a mosaic."""

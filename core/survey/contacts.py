@@ -1,0 +1,189 @@
+"""Places where one patch of seabed was seen by two sectors, heads, modes or lines, and how their levels differ."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..compiled import kernel, span
+from ..sonar.recording import first_indices
+from ..sonar.records import stretches
+from .line import Line, setting_keys
+from .response import DEGREES, Response, Sums, degree
+
+_BURST = 4  # Pings sampled together, so that both heads and both swaths are among them
+_TURN = np.exp(0.47j)  # Of the cells, so that no usual heading runs along their edges
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The soundings of some of a line's pings."""
+
+    line: Line
+    first: NDArray
+    keys: NDArray  # The settings that occur, as `setting_keys` gives them
+    setting: NDArray  # Each sounding's place among them
+    x: NDArray
+    y: NDArray
+    angle: NDArray
+    incidence: NDArray
+    level: NDArray
+
+    @classmethod
+    def of(cls, wanted: int, line: Line) -> "Sample":
+        """About `wanted` pings at random, and those at changes of mode."""
+        pings, bursts = np.array(line.table("pings")), -(-line.pings // _BURST)
+        chosen = np.repeat(np.random.default_rng(line.soundings).random(bursts) * line.pings < wanted, _BURST)[
+            : line.pings
+        ]
+        for change in np.flatnonzero(pings["mode"][_BURST:] != pings["mode"][:-_BURST])[:200]:
+            chosen[max(change - 8, 0) : change + 12] = True
+        chosen[len(chosen) // 2] = True
+        starts, counts = pings["first"][chosen], np.diff(line.first(0, line.pings))[chosen]
+        names = ("sector", "x", "y", "angle", "incidence", "backscatter")
+        sector, *columns = (stretches(line.table(name), starts, counts) for name in names)
+        groups, group = np.unique(setting_keys(pings[chosen]), return_inverse=True)
+        slots = np.repeat(256 * group.astype(np.int32), counts) + sector
+        used = np.flatnonzero(np.bincount(slots))
+        places = np.zeros(used[-1] + 1, np.int32)
+        places[used] = np.arange(len(used))
+        return cls(line, first_indices(counts), groups[used // 256] + used % 256, places[slots], *columns)
+
+    def sums(self) -> NDArray:
+        """Counts and sums of levels, shape (settings, sides, degrees, 2)."""
+        return _by_degree(len(self.keys), self.setting, self.angle, self.incidence, self.level)
+
+
+def smooth_response(sums: Sequence[NDArray]) -> NDArray:
+    """The survey's curve from slopes within each setting, so that it holds none of the steps between them."""
+    rows = np.concatenate(sums)
+    rows = rows[np.argsort(-rows[..., 0].sum(axis=(1, 2)), kind="stable")[:120]]
+    typical = np.array([[np.median(side[side > 0]) if side.any() else 0 for side in row] for row in rows[..., 0]])
+    rows = rows * (rows[..., :1] > 0.3 * typical[..., None, None])  # A degree at a sector's edge is only partly in it.
+    return Response.of([Sums(0, 0, row[None, ..., 0], row[None, ..., 1]) for row in rows]).curve
+
+
+@dataclass(frozen=True)
+class Patches:
+    """The mean of one setting's soundings of one line in each cell."""
+
+    cells: NDArray
+    settings: NDArray
+    values: (
+        NDArray  # Shape (patches, 6): the count; the level less the curve; incidence; side; and the place in the cell
+    )
+
+    @classmethod
+    def of(cls, sample: Sample, curve: NDArray, size: float) -> "Patches":
+        origin = complex(*sample.line.origin) * _TURN / size
+        columns = (sample.setting, sample.x, sample.y, sample.angle, sample.incidence, sample.level)
+        cells, settings, sums = _runs(sample.first, *columns, curve, origin, _TURN / size)
+        order = np.lexsort((settings, cells))
+        cells, settings = cells[order], settings[order]
+        starts = np.flatnonzero(np.append(True, (cells[1:] != cells[:-1]) | (settings[1:] != settings[:-1])))
+        sums = np.add.reduceat(sums[order], starts)
+        sums[:, 1:] /= sums[:, :1]
+        return cls(cells[starts], sample.keys[settings[starts]], sums)
+
+
+@dataclass(frozen=True)
+class Contacts:
+    """For each pair of a line and a setting that meet, the first's level less the second's."""
+
+    lines: NDArray  # Shape (pairs, 2)
+    settings: NDArray
+    sides: NDArray  # The first's side less the second's, where starboard is 1 and port 0
+    differences: NDArray
+    errors: NDArray
+
+    @classmethod
+    def of(cls, lines: Sequence[Patches]) -> "Contacts":
+        line = np.repeat(np.arange(len(lines)), [len(patches.cells) for patches in lines])
+        cells, settings, values = (
+            np.concatenate(part) for part in zip(*(vars(p).values() for p in lines), strict=True)
+        )
+        order = np.argsort(cells, kind="stable")
+        cells = cells[order]
+        shared = [(np.flatnonzero(cells[lag:] == cells[:-lag]), lag) for lag in range(1, 7)]
+        one, other = (order[np.concatenate([at + lag * side for at, lag in shared])] for side in (0, 1))
+        change = values[one] - values[other]
+        # Between lines, only where both really lie on the same spot, and see it at nearly the same incidence.
+        fair = (line[one] == line[other]) | ((np.hypot(*change[:, 4:].T) < 0.35) & (abs(change[:, 2]) < 8))
+        one, other, change = one[fair], other[fair], change[fair]
+        sides = np.where(line[one] == line[other], 0, np.rint(change[:, 3])).astype(int)
+        table = np.array([line[one], line[other], settings[one], settings[other], sides])
+        order = np.lexsort((change[:, 1], *table))
+        weights = 1 / (1 / values[one, 0] + 1 / values[other, 0] + 0.1)
+        starts = np.flatnonzero(np.append(True, np.diff(table[:, order]).any(axis=0)))[: len(order)]
+        found = _robust_means(
+            np.append(starts, len(order)), change[order, 1].astype(float), weights[order].astype(float)
+        )
+        pairs = table[:, order[starts]].T[enough := np.isfinite(found[1])]
+        return cls(pairs[:, :2], pairs[:, 2:4], pairs[:, 4], *found[:, enough])
+
+
+@kernel
+def _by_degree(count: int, setting: NDArray, angle: NDArray, incidence: NDArray, level: NDArray) -> NDArray:
+    sums = np.zeros((count, 2, DEGREES, 2))
+    for beam in range(len(level)):
+        own, side, place = np.uint32(setting[beam]), np.uint32(angle[beam] >= 0), degree(incidence[beam])
+        sums[own, side, place, 0] += 1
+        sums[own, side, place, 1] += level[beam]
+    return sums
+
+
+@kernel
+def _runs(
+    first: NDArray, setting: NDArray, x: NDArray, y: NDArray, angle: NDArray, incidence: NDArray, level: NDArray,
+    curve: NDArray, origin: complex, turn: complex,
+) -> tuple[NDArray, NDArray, NDArray]:  # fmt: skip
+    """Sums over each run of neighbouring beams with one cell and one setting."""
+    cells, settings, sums = np.empty(len(x), np.int64), np.empty(len(x), np.int32), np.empty((len(x), 6), np.float32)
+    count = -1
+    for ping in range(len(first) - 1):
+        for beam in span(first, ping):
+            place = origin + turn * complex(x[beam], y[beam])
+            column, row = np.floor(place.real), np.floor(place.imag)
+            cell = (np.int64(column) << 32) + np.int64(row)
+            if count < 0 or cell != cells[count] or setting[beam] != settings[count]:
+                count += 1
+                cells[count], settings[count] = cell, setting[beam]
+                for k in range(6):
+                    sums[count, k] = 0
+            below = min(int(max(incidence[beam] - 0.5, 0.0)), DEGREES - 2)
+            usual = curve[below] + (incidence[beam] - 0.5 - below) * (curve[below + 1] - curve[below])
+            terms = (
+                1.0,
+                level[beam] - usual,
+                1.0 * incidence[beam],
+                1.0 * (angle[beam] >= 0),
+                place.real - column,
+                place.imag - row,
+            )
+            for k in range(6):
+                sums[count, k] += terms[k]
+    return cells[: count + 1], settings[: count + 1], sums[: count + 1]
+
+
+@kernel
+def _robust_means(first: NDArray, values: NDArray, weights: NDArray) -> NDArray:
+    """Of each run of sorted values: Tukey's biweight mean from the median, and its standard error; or NaN."""
+    found = np.full((2, len(first) - 1), np.nan)
+    for run in range(len(first) - 1):
+        own, weight = values[first[run] : first[run + 1]], weights[first[run] : first[run + 1]]
+        if len(own) < 5:
+            continue
+        mean, scaled = own[len(own) // 2], np.empty(len(own))
+        for k in range(len(own)):
+            scaled[k] = abs(own[k] - mean) * weight[k] ** 0.5
+        scaled.sort()
+        noise = 1.48 * scaled[len(own) // 2] + 0.05
+        for _ in range(6):
+            total = trusted = 0.0
+            for k in range(len(own)):
+                trust = weight[k] * max(1 - weight[k] * ((own[k] - mean) / (4.7 * noise)) ** 2, 0) ** 2
+                total, trusted = total + trust * own[k], trusted + trust
+            mean = total / trusted
+        found[0, run], found[1, run] = mean, noise / trusted**0.5 * (1 + 3 / len(own))
+    return found

@@ -1,0 +1,103 @@
+"""Offsets that level a survey's sectors, heads, pulse modes and lines. See docs/artefacts.md.
+
+Only differences on one patch of seabed count, so a real change of seabed cannot be levelled away.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import spsolve
+
+from ..work import Work
+from .contacts import Contacts, Patches, Sample, smooth_response
+from .index import Survey
+from .line import Line
+
+LEAST = 0.3  # dB. A kind of offset is applied only if some contact shows this much, beyond doubt.
+_PRIOR, _SIDE_PRIOR = 5.0, 0.3  # dB: how large an offset may be expected to be, and an imbalance of the sides
+_PINGS, _MOST_SOUNDINGS = 2000, 12_000_000  # To sample at each frequency
+
+
+@dataclass(frozen=True)
+class Levelling:
+    """One frequency."""
+
+    lines: list[Line]  # With their offsets
+    profiles: NDArray  # Counts and sums of the level less the curve by degree of beam angle, before and after: (3, 180)
+    means: NDArray  # Each line's, before and after
+
+    @classmethod
+    def of(cls, survey: Survey, steps: bool, lines: bool, work: Work) -> "Levelling":
+        total = sum(line.pings for line in survey.lines)
+        most = _MOST_SOUNDINGS * total / sum(line.soundings for line in survey.lines)
+        wanted = min(max(_PINGS, total / 10), most) / len(survey.lines)
+        samples = work.part(0, 0.3).map(partial(Sample.of, max(round(wanted), 100)), survey.lines)
+        curve = smooth_response([sample.sums() for sample in samples])
+        size = max(0.15 * survey.typical("altitude"), 3 * survey.typical("across"), 2 * survey.typical("along"))
+        patches = work.part(0.3, 0.7).map(partial(Patches.of, curve=curve, size=size * survey.projection.unit), samples)
+        offsets, keys, by_key = _solve(Contacts.of(patches), len(samples), steps, lines)
+        levelled = [
+            replace(
+                s.line,
+                offset=offset,
+                steps=tuple((k, v) for k, v in zip(keys, by_key, strict=True) if v and k in s.keys),
+            )
+            for s, offset in zip(samples, offsets, strict=True)
+        ]
+        found = [_profile(sample, line, curve) for sample, line in zip(samples, levelled, strict=True)]
+        return cls(levelled, np.sum(found, axis=0), np.array([own[1:].sum(axis=1) / own[0].sum() for own in found]))
+
+
+def _solve(contacts: Contacts, count: int, steps: bool, lines: bool) -> tuple[list[float], list[int], list[float]]:
+    """What to add to each line, and to each of some settings. Robust least squares outvotes a contact that lies along
+    a real boundary."""
+    keys, settings = np.unique(contacts.settings, return_inverse=True)
+    nodes = np.hstack([contacts.lines, count + settings.reshape(-1, 2)])
+    pairs, size = len(nodes), count + len(keys) + 1
+    if not pairs:
+        return [0.0] * count, [], []
+    columns = np.column_stack([nodes, np.full(pairs, size - 1)]).ravel()
+    signs = np.column_stack([np.tile([1.0, -1, 1, -1], (pairs, 1)), contacts.sides]).ravel()
+    design = sparse.csr_matrix((signs, (np.repeat(np.arange(pairs), 5), columns)), (pairs, size))
+    prior = sparse.diags(np.append(np.full(size - 1, _PRIOR**-2.0), _SIDE_PRIOR**-2))
+    variances, trust = contacts.errors**2 + 0.05**2, np.ones(pairs)
+    for turn in range(12):
+        weighted = design.T.multiply(trust / variances).tocsr()
+        found = spsolve((weighted @ design + prior).tocsc(), weighted @ contacts.differences)
+        misfit = (design @ found - contacts.differences) ** 2 / variances
+        trust = 1 / np.sqrt(1 + misfit) if turn < 6 else 1 / (1 + misfit / 5)
+
+    added = np.zeros(size - 1)
+    for ends, wanted in ((nodes[:, :2], lines), (nodes[:, 2:], steps)):
+        links, inverse = np.unique(np.sort(ends), axis=0, return_inverse=True)
+        shown, doubts = (
+            abs(found[links[:, 0]] - found[links[:, 1]]),
+            np.bincount(inverse.ravel(), trust / variances) ** -0.5,
+        )
+        if wanted and (shown > np.maximum(LEAST, 4 * doubts)).any():
+            graph = sparse.coo_matrix((np.ones(len(links)), tuple(links.T)), (size - 1, size - 1))
+            parts = connected_components(graph, directed=False)[1]
+            for part in (parts == number for number in np.unique(parts[links])):
+                added[part] = np.median(found[:-1][part]) - found[:-1][part]
+    return (added[:count].round(2) + 0).tolist(), keys.tolist(), added[count:].round(2).tolist()
+
+
+def _profile(sample: Sample, line: Line, curve: NDArray) -> NDArray:
+    some, steps = slice(None, None, 1 + 2 * (len(sample.level) // 60_000)), dict(line.steps)
+    added = line.offset + np.array([steps.get(key, 0) for key in sample.keys.tolist()])[sample.setting[some]]
+    before = sample.level[some] - np.interp(sample.incidence[some], np.arange(len(curve)) + 0.5, curve)
+    places = (sample.angle[some] + 90).astype(int).clip(0, 179)
+    return np.array([np.bincount(places, weights, 180) for weights in (None, before, before + added)])
+
+
+def levelled(lines: Sequence[Line], steps: bool, between: bool, work: Work) -> dict[float, Levelling]:
+    survey = Survey(lines)
+    parts = work.parts(len(survey.frequencies))
+    return {
+        f: Levelling.of(survey.at(f), steps, between, part) for f, part in zip(survey.frequencies, parts, strict=True)
+    }
