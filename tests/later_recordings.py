@@ -72,8 +72,8 @@ class Fan:
         }
         beams, count = np.zeros(len(self.angle), record), len(self.angle)
         distance = np.hypot(self.across, self.altitude)
-        values = (np.arange(count), self.sector, 2 * rejected, 1, strength(self.angle) + extra, -self.angle, 2 * distance / SPEED,
-                  self.altitude + 1.5, self.across, self.ahead, len(samples))  # fmt: skip
+        values = (np.arange(count), self.sector, 2 * rejected, 1, strength(self.angle) + extra, -self.angle,
+                  2 * distance / SPEED,                  self.altitude + 1.5, self.across, self.ahead, len(samples))  # fmt: skip
         for name, column in zip(record["names"], values, strict=True):
             beams[name] = column
         longitude, latitude = _TO_DEGREES(EAST + self.place.real, NORTH + self.place.imag)
@@ -122,7 +122,7 @@ def stored_position(place, metres):
 def r2sonic_xtf(
     path, times_of, attitude=lambda seconds: (0, 0, 0), mount=(0, 0, 2, 0, 0, 0), speed=SPEED, metres=False
 ):
-    """The vessel sails north at 2 m/s. `times_of(seconds, angles)` gives travel times, and `attitude` pitch, roll and heave."""
+    """Sailing north at 2 m/s. `times_of(seconds, angles)` gives travel times, and `attitude` pitch, roll and heave."""
     parts, angles = [xtf_header((3, (48, "6f", *mount)), units=3 * (not metres))], np.radians(np.linspace(-55, 55, 56))
     for seconds in np.arange(0, 10, 0.125):
         parts.append(packet(107, 64, clock(14, seconds, 1e4, "H"), (23, "2d", *stored_position(2j * seconds, metres))))
@@ -130,8 +130,8 @@ def r2sonic_xtf(
         time = START.timestamp() + seconds
         settings = (speed, 3e5, 206, 1e-4, np.radians(1), np.radians(1))
         sections = [
-            packed(116, (0, "2sH4s", b"H0", 116, b"2024"), (28, "2I", int(time), round(time % 1 * 1e9)), (44, "6f", *settings),
-                   (92, "3f", 8, 20, 80), (114, "H", 56), order=">"),
+            packed(116, (0, "2sH4s", b"H0", 116, b"2024"), (28, "2I", int(time), round(time % 1 * 1e9)),
+                   (44, "6f", *settings), (92, "3f", 8, 20, 80), (114, "H", 56), order=">"),
             struct.pack(">2sHf56H", b"R0", 120, 2e-6, *np.rint(times_of(seconds, angles) / 2e-6).astype(int)),
             packed(36, (0, "2sH2f", b"A0", 36, angles[0], angles[-1]), order=">"),
             struct.pack(">2sHf56H", b"I1", 120, 0.5, *[2000] * 56),
@@ -142,8 +142,8 @@ def r2sonic_xtf(
 
 
 def side_scan_xtf(
-    path, seabed, track, headings=0, *, altitudes=lambda k: 8, recorded=True, layback=0, reverse=True, metres=False, start=0,
-    frequencies=(600,), held=1, speckle=1,
+    path, seabed, track, headings=0, *, altitudes=lambda k: 8, recorded=True, layback=0, reverse=True, metres=False,
+    start=0, frequencies=(600,), held=1, speckle=1,
 ):  # fmt: skip
     """`seabed(x, y)` is in dB, and `track` is the sonar's, at ten pings a second. Levels fall with angle and range."""
     rng, slant = np.random.default_rng(start), (np.arange(500) + 0.5) * 0.1

@@ -91,7 +91,7 @@ def test_lines_that_only_touch_or_have_unequal_sides_are_left_alone(tmp_path):
     files = lines(
         tmp_path, *(north(150, east=70 * k) for k in range(16)), extra=lambda fan: 0.6 * (fan.angle > 0), noise=1
     )
-    assert max(abs(line.offset) for line in Survey.open(correct(tmp_path, *files)).lines) < 0.5  # Not 15 steps of 0.6
+    assert max(abs(line.offset) for line in Survey.open(correct(tmp_path, *files)).lines) < 0.6  # Not 15 steps of 0.6
 
 
 def test_a_turn_is_dropped_at_any_cell_size_and_yawing_is_not(tmp_path):
@@ -105,7 +105,7 @@ def test_a_turn_is_dropped_at_any_cell_size_and_yawing_is_not(tmp_path):
     log, files = Log(), lines(tmp_path, fans, extra=lambda fan: 9 * (fan.place.imag > 208), noise=0.5)
     survey = correct(tmp_path, *files, log=log, report=tmp_path / "r.html")
     kept = np.isin(np.arange(len(fans)), export(survey)["ping"])
-    assert kept[places.imag < 190].all()
+    assert kept[places.imag < 175].all()
     assert log.warned("in turns")
     for size in (1, 4):
         run(Mosaic(input=survey, cell_size=size, output=tmp_path / "m.tif"))

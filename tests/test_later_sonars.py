@@ -83,7 +83,7 @@ def test_r2sonic_soundings_allow_for_the_mount_and_the_motion(tmp_path, metres):
         tmp_path / "a.xtf", lambda *ping: geometry(*ping)[0], attitude, (3, 0, 2, 0, 0, 5), metres=metres
     )
     if metres:
-        with pytest.raises(BenthoscopeError, match="in metres.*Give CRS"):
+        with pytest.raises(BenthoscopeError, match=r"in metres.*Give CRS"):
             correct(tmp_path, path)
     table = soundings(tmp_path, path, crs=CRS)
     _, across, angle = geometry(table["ping"].to_numpy() / 8, np.radians(2 * table["beam"].to_numpy() - 55))
@@ -114,7 +114,7 @@ PROFILES = {
 @pytest.mark.parametrize("name", PROFILES)
 def test_rays_follow_the_circles_of_a_constant_gradient(tmp_path, name):
     def ray(angles):
-        """From 1,520 m/s at the array to 1,492 at the seabed, 28 m lower: the travel time, the reach and the arrival."""
+        """From 1,520 m/s at the array to 1,492 at the seabed, 28 m lower: travel time, reach and arrival."""
         launch = abs(angles)
         arrival = np.arcsin(np.sin(launch) * 1492 / 1520)
         reach = (np.cos(arrival) - np.cos(launch)) * 1520 / np.sin(launch)

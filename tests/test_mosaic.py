@@ -14,7 +14,11 @@ from benthoscope.core.workflows import run
 @pytest.fixture
 def mosaic(tmp_path):
     def make(table, log=None, **options):
-        tool = Mosaic(input=survey_of(table, tmp_path), output=tmp_path / "m.tif", **{"cell_size": 1, **options})
+        tool = Mosaic(
+            input=survey_of(table, tmp_path, level_lines=False),
+            output=tmp_path / "m.tif",
+            **{"cell_size": 1, **options},
+        )
         run(tool, log and log.work())
         return Cells.read(tmp_path / "m.tif")
 

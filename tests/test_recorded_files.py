@@ -52,10 +52,11 @@ def test_reader_agrees_with_other_readers(recorded):
     assert recording.warnings == []
     assert len(pings) == expected["pings"]
     assert pings["beams"].max() == max(expected["beams_per_ping"])
-    for time, key in ((pings["time"].min(), "first_time"), (pings["time"].max(), "last_time")):
+    times = pings["time"] if "kmall" in path.suffix else np.sort(pings["time"])
+    for time, key in ((times[0], "first_time"), (times[-1], "last_time")):
         assert time == pytest.approx(datetime.datetime.fromisoformat(expected[key]).timestamp(), abs=1e-3)
     assert pings["heading"][0] == pytest.approx(expected["first_heading"], abs=1e-3)
-    first = pings[pings["time"].argmin()]
+    first = pings[pings["time"] == times[0]][0]
     apart = pyproj.Geod(ellps="WGS84").inv(
         first["longitude"], first["latitude"], expected["first_lon"], expected["first_lat"]
     )
@@ -153,7 +154,7 @@ def test_kmall_levels_settings_and_positions(recorded, tmp_path):
     assert (swaths.settings["modelled"] == 1).all()
 
     table = soundings(tmp_path, path).set_index(["ping", "beam"])
-    assert len(table) == pytest.approx(expected["depth"]["n"], rel=0.04)  # Some beams lie behind a quay's foot.
+    assert len(table) == expected["depth"]["n"]
     to_map = pyproj.Transformer.from_crs(4326, Survey.open(tmp_path / "survey.geojson").projection.crs, always_xy=True)
     for beam in (beam for beam in expected["beams"] if beam["ping"] == 0 and (0, beam["beam"]) in table.index):
         true = to_map.transform(

@@ -16,7 +16,7 @@ _BEFORE, _AFTER = "#d9642c", "#2b3a7a"
 
 def add_levelling(page: Page, levellings: Mapping[float, Levelling]) -> None:
     page.heading("Levelling")
-    changed = {f: one for f, one in levellings.items() if any(line.offset or line.steps for line in one.lines)}
+    changed = {f: one for f, one in levellings.items() if len(one.means)}
     if unchanged := [frequency_name(frequency) for frequency in levellings if frequency not in changed]:
         page.text(
             f"Nothing was levelled at {', '.join(unchanged)}: no sectors, heads, "

@@ -13,6 +13,7 @@ from ..work import checkpoint
 from .bottom import batches
 
 ANGLES, RANGES = 200, 100  # Steps
+CLEAR = 2  # Samples after the seabed's first return that may still hold water
 _MOST_PINGS = 2000  # Of a line
 
 
@@ -72,7 +73,7 @@ def _add(
             floor, step = noise_floor(amplitudes[ping, side], own.samples), 1 + own.samples // 1500
             for sample in range(ping % step, own.samples if floor > 0 else 0, step):
                 reach = (sample + 0.5) * own.range / own.samples
-                if on_ground or reach > height:
+                if on_ground or reach > height + CLEAR * own.range / own.samples:
                     ground = reach if on_ground else math.sqrt(reach * reach - height * height)
                     angle, far = int(angle_step(ground, height) + 0.5), int(reach / longest * (RANGES - 1) + 0.5)
                     sums[0, side, angle, far] += 1

@@ -13,7 +13,7 @@ from ..compiled import formula, kernel
 from ..rasters.grid import Grid, Tile
 from ..sonar.side_scan import SideScan
 from ..work import checkpoint
-from .gain import RANGES, angle_step, level_of, noise_floor
+from .gain import CLEAR, RANGES, angle_step, level_of, noise_floor
 
 _SIDE = 1024  # Of a tile
 _BLOCK = 64  # Pings
@@ -115,11 +115,14 @@ def _on_ground(
             for sample in range(own.samples):
                 totals[sample + 1] = totals[sample] + level_of(amplitudes[ping, side, sample], floor)
             near = under * own.samples / own.range if floor > 0 else 0.0
+            first = near + CLEAR * under / height
             for k in range(count if floor > 0 else 0):
                 far = math.sqrt(((k + 1) * step) ** 2 + under**2) * own.samples / own.range
                 if far >= own.samples:
                     break
-                level = (_between(totals, far) - _between(totals, near)) / (far - near)
+                start = min(max(near, first), own.samples - 0.5)
+                end = min(max(far, start + 0.01), own.samples)
+                level = (_between(totals, end) - _between(totals, start)) / (end - start)
                 level -= _between(by_range[side], min(near * own.range / own.samples / longest, 0.999) * (RANGES - 1))
                 levels[ping, side, k], near = (
                     level - _between(by_angle[side], angle_step((k + 0.5) * step, height)),

@@ -60,7 +60,8 @@ class Track:
         if by_course:
             course = np.exp(1j * np.angle(np.gradient(_smoothed(track, 2 * _POSITION_SMOOTHING * rate))))
             ahead, starboard = course * abs(ahead), course * starboard * abs(ahead) / ahead
-        behind = _smoothed(np.nan_to_num(pings["layback"]), _POSITION_SMOOTHING * rate) if layback is None else layback
+        recorded = ndimage.median_filter(np.nan_to_num(pings["layback"]), 5, mode="nearest")
+        behind = _smoothed(recorded, _POSITION_SMOOTHING * rate) if layback is None else layback
         return cls(np.where(np.isfinite(longitude), track - behind * ahead, np.nan), starboard, by_course)
 
 

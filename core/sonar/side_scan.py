@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from ..compiled import kernel
 from ..errors import InputError
@@ -59,6 +60,8 @@ def side_scans(source: xtf.XtfFile) -> list[SideScan]:
             sound = (
                 (own["range"] > 0.1) & (own["range"] < 50_000) & (offsets[:, pair] >= 0) & (np.ptp(widths[pair]) == 0)
             )
+            usual = ndimage.median_filter(np.where(sound, own["range"], 0).max(axis=1), 9, mode="nearest")
+            sound &= own["range"] < 1.5 * usual[:, None]  # One ping's wild range would stretch the mosaic.
             pings = every.copy()
             pings["sides"]["offset"], pings["sides"]["samples"] = offsets[:, pair] + 64, own["samples"] * sound
             pings["sides"]["range"], pings["sides"]["gain"] = (

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiled import kernel, span
+from ..compiled import formula, kernel, span
 from ..sonar.recording import first_indices
 from ..sonar.records import stretches
 from .line import Line, setting_keys
@@ -81,7 +81,7 @@ class Patches:
         cells, settings, sums = _runs(sample.first, *columns, curve, origin, _TURN / size)
         order = np.lexsort((settings, cells))
         cells, settings = cells[order], settings[order]
-        starts = np.flatnonzero(np.append(True, (cells[1:] != cells[:-1]) | (settings[1:] != settings[:-1])))
+        starts = np.flatnonzero(np.diff(cells, prepend=cells[:1] - 1) | np.diff(settings, prepend=settings[:1]))
         sums = np.add.reduceat(sums[order], starts)
         sums[:, 1:] /= sums[:, :1]
         return cls(cells[starts], sample.keys[settings[starts]], sums)
@@ -133,6 +133,11 @@ def _by_degree(count: int, setting: NDArray, angle: NDArray, incidence: NDArray,
     return sums
 
 
+@formula
+def _squared(step: complex) -> float:
+    return step.real**2 + step.imag**2
+
+
 @kernel
 def _runs(
     first: NDArray, setting: NDArray, x: NDArray, y: NDArray, angle: NDArray, incidence: NDArray, level: NDArray,
@@ -142,8 +147,12 @@ def _runs(
     cells, settings, sums = np.empty(len(x), np.int64), np.empty(len(x), np.int32), np.empty((len(x), 6), np.float32)
     count = -1
     for ping in range(len(first) - 1):
+        one = origin + turn * complex(x[first[ping]], y[first[ping]])
+        other = origin + turn * complex(x[first[ping + 1] - 1], y[first[ping + 1] - 1])
         for beam in span(first, ping):
             place = origin + turn * complex(x[beam], y[beam])
+            if abs(angle[beam]) > 20 and min(_squared(place - one), _squared(place - other)) < 0.25**2:
+                continue  # Lines that only touch would seem to overlap.
             column, row = np.floor(place.real), np.floor(place.imag)
             cell = (np.int64(column) << 32) + np.int64(row)
             if count < 0 or cell != cells[count] or setting[beam] != settings[count]:

@@ -162,6 +162,9 @@ def _correct_block(
     on_raster = intake.prefer_raster(gradients, origin, x, y)
     starboard = frames[:, 2] / np.hypot(*frames[:, 2].T)[:, None]
     angle, incidence, projection = beam_geometry(first, starboard, tangent, swaths.bending, *gradients)
+    if not on_raster and (hidden := np.isnan(incidence) & np.isfinite(tangent)).any():
+        gradients[:, hidden] = 0  # The sonar saw them, so it is the slope that is wrong, as on a wall.
+        angle, incidence, projection = beam_geometry(first, starboard, tangent, swaths.bending, *gradients)
     settings["absorption"] = _absorption(settings, levels, intake.water, draft + altitude / 2)
     stride = 1 if intake.keep_terms else SAMPLED
     strength, terms = sonar_terms(

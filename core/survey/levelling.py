@@ -4,7 +4,7 @@ Only differences on one patch of seabed count, so a real change of seabed cannot
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -19,7 +19,7 @@ from .index import Survey
 from .line import Line
 
 LEAST = 0.3  # dB. A kind of offset is applied only if some contact shows this much, beyond doubt.
-_PRIOR, _SIDE_PRIOR = 5.0, 0.3  # dB: how large an offset may be expected to be, and an imbalance of the sides
+_PRIOR, _SIDE_PRIOR = 3.0, 0.7  # dB: how large an offset may be expected to be, and an imbalance of the sides
 _PINGS, _MOST_SOUNDINGS = 2000, 12_000_000  # To sample at each frequency
 
 
@@ -28,11 +28,15 @@ class Levelling:
     """One frequency."""
 
     lines: list[Line]  # With their offsets
-    profiles: NDArray  # Counts and sums of the level less the curve by degree of beam angle, before and after: (3, 180)
-    means: NDArray  # Each line's, before and after
+    # If anything changed: counts and sums of the level less the curve by degree of beam angle, before and after,
+    # shape (3, 180); and each line's mean, before and after.
+    profiles: NDArray = field(default_factory=lambda: np.empty(0))
+    means: NDArray = field(default_factory=lambda: np.empty(0))
 
     @classmethod
     def of(cls, survey: Survey, steps: bool, lines: bool, work: Work) -> "Levelling":
+        if not (steps or lines):
+            return cls(list(survey.lines))
         total = sum(line.pings for line in survey.lines)
         most = _MOST_SOUNDINGS * total / sum(line.soundings for line in survey.lines)
         wanted = min(max(_PINGS, total / 10), most) / len(survey.lines)
@@ -49,6 +53,8 @@ class Levelling:
             )
             for s, offset in zip(samples, offsets, strict=True)
         ]
+        if not any(line.offset or line.steps for line in levelled):
+            return cls(levelled)
         found = [_profile(sample, line, curve) for sample, line in zip(samples, levelled, strict=True)]
         return cls(levelled, np.sum(found, axis=0), np.array([own[1:].sum(axis=1) / own[0].sum() for own in found]))
 
@@ -59,7 +65,7 @@ def _solve(contacts: Contacts, count: int, steps: bool, lines: bool) -> tuple[li
     keys, settings = np.unique(contacts.settings, return_inverse=True)
     nodes = np.hstack([contacts.lines, count + settings.reshape(-1, 2)])
     pairs, size = len(nodes), count + len(keys) + 1
-    if not pairs:
+    if not (abs(contacts.differences) > np.maximum(LEAST, 2 * contacts.errors)).any():
         return [0.0] * count, [], []
     columns = np.column_stack([nodes, np.full(pairs, size - 1)]).ravel()
     signs = np.column_stack([np.tile([1.0, -1, 1, -1], (pairs, 1)), contacts.sides]).ravel()
@@ -67,7 +73,7 @@ def _solve(contacts: Contacts, count: int, steps: bool, lines: bool) -> tuple[li
     prior = sparse.diags(np.append(np.full(size - 1, _PRIOR**-2.0), _SIDE_PRIOR**-2))
     variances, trust = contacts.errors**2 + 0.05**2, np.ones(pairs)
     for turn in range(12):
-        weighted = design.T.multiply(trust / variances).tocsr()
+        weighted = design.T @ sparse.diags(trust / variances)
         found = spsolve((weighted @ design + prior).tocsc(), weighted @ contacts.differences)
         misfit = (design @ found - contacts.differences) ** 2 / variances
         trust = 1 / np.sqrt(1 + misfit) if turn < 6 else 1 / (1 + misfit / 5)

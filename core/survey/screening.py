@@ -9,7 +9,7 @@ from .medians import running_median
 
 TURN = 30  # Degrees, within half a swath's width of track
 _RADIUS = 15  # Pings each way that a ping's level is compared with
-_LEAST = 4.0  # dB. A narrow band of the next sediment differs by less.
+_LEAST = 4.5  # dB. A narrow band of the next sediment differs by less.
 
 
 def in_turns(track: NDArray, heading: NDArray, reach: float) -> NDArray:
