@@ -15,9 +15,10 @@ from benthoscope.core.workflows import run
 CRS = "EPSG:32631"
 
 
-def ours(files, folder, workers):
+def ours(files, folder, workers, level=False):
+    """The peer does not level, so that is timed apart."""
     survey, work = folder / "survey.geojson", Work(workers=workers)
-    totals = run(CorrectBackscatter(input=files, output=survey), work)
+    totals = run(CorrectBackscatter(input=files, output=survey, level_steps=level, level_lines=level), work)
     run(Mosaic(input=survey, cell_size=1, output=folder / "mosaic.tif", bathymetry=folder / "depth.tif"), work)
     return totals.soundings
 
@@ -41,10 +42,11 @@ def compare(scratch, lines, length):
         for folder in (mine, yours):
             shutil.rmtree(folder, ignore_errors=True)
 
-    one, two, peer, decoding = side_by_side(
+    one, two, peer, levelled, decoding = side_by_side(
         lambda: ours(files, mine, 1),
         lambda: ours(files, mine, 2),
         lambda: theirs(files, yours),
+        lambda: ours(files, mine, 1, level=True),
         lambda: [reading.ours(file) for file in files],
         repeats=3,
         before=clear,
@@ -57,6 +59,7 @@ def compare(scratch, lines, length):
     yield Row.against(
         "The same less decoding, which both do alike", f"{net:.2f} s", f"{peer_net:.2f} s", peer_net / net, 5
     )
+    yield Row.against("The same with levelling, as by default", f"{levelled:.2f} s", "", peer / levelled, None)
     yield Row.against("The same on two threads", f"{two:.2f} s", f"one thread, {one:.2f} s", one / two, None)
 
 

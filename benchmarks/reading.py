@@ -51,16 +51,15 @@ def with_themachine(path):
 
 
 def with_pykmall(path):
-    """It decodes each #MRZ datagram into lists."""
-    file, beams = kmall(str(path)), 0
+    """It decodes each #MRZ datagram into lists. Its own walk fails at kinds that it does not know."""
+    file, beams, start = kmall(str(path)), 0, 0
     file.OpenFiletoRead()
-    while not file.eof:
-        file.decode_datagram()
-        if file.datagram_ident == "MRZ" and not file.eof:
-            file.read_datagram()
-            beams += file.datagram_data["rxInfo"]["numSoundingsMaxMain"]
-        elif not file.eof:
-            file.skip_datagram()
+    while head := file.FID.read(8):
+        size, kind = struct.unpack("<I4s", head)
+        if kind == b"#MRZ":
+            file.FID.seek(start)
+            beams += file.read_EMdgmMRZ()["rxInfo"]["numSoundingsMaxMain"]
+        file.FID.seek(start := start + size)
     return beams
 
 

@@ -73,7 +73,7 @@ class Fan:
         beams, count = np.zeros(len(self.angle), record), len(self.angle)
         distance = np.hypot(self.across, self.altitude)
         values = (np.arange(count), self.sector, 2 * rejected, 1, strength(self.angle) + extra, -self.angle,
-                  2 * distance / SPEED,                  self.altitude + 1.5, self.across, self.ahead, len(samples))  # fmt: skip
+                  2 * distance / SPEED, self.altitude + 1.5, self.across, self.ahead, len(samples))  # fmt: skip
         for name, column in zip(record["names"], values, strict=True):
             beams[name] = column
         longitude, latitude = _TO_DEGREES(EAST + self.place.real, NORTH + self.place.imag)

@@ -10,6 +10,7 @@ from synthetic import EAST, NORTH, Cells, beam_table, lambert, patches
 
 from benthoscope.core.errors import BenthoscopeError
 from benthoscope.core.survey.index import Survey
+from benthoscope.core.survey.screening import in_turns
 from benthoscope.core.tools import BayesClassify, ExportSoundings, Mosaic
 from benthoscope.core.workflows import run
 
@@ -65,6 +66,18 @@ def test_a_real_boundary_along_the_track_survives(tmp_path, edge, count):
     assert abs(means - means.mean()).max() < 0.3
 
 
+def test_steps_on_a_short_line_with_full_speckle(tmp_path):
+    table = soundings(tmp_path, *lines(tmp_path, north(300), extra=lambda fan: STEPS[fan.sector], noise=5.6))
+    assert abs(excess(table).groupby(np.digitize(table["angle"], (-33.5, 33.5))).mean()).max() < 0.5
+
+
+def test_a_wide_turn_about_is_a_turn_and_a_bend_is_not():
+    along = np.arange(0, 1500, 0.5)
+    for degrees, expected in ((180, True), (60, False)):
+        heading = ((along - 500) / 110).clip(0, np.radians(degrees))
+        assert in_turns(np.cumsum(0.5 * np.exp(1j * heading)), heading, 54)[1100] == expected
+
+
 def test_a_change_of_pulse_mode_is_levelled_and_told(tmp_path):
     fans, log = north(600, mode=1)[:250] + north(600, mode=2)[250:], Log()
     table = soundings(tmp_path, *lines(tmp_path, fans, extra=lambda fan: 2.5 * fan.mode), log=log)
@@ -89,9 +102,9 @@ def test_lines_that_only_touch_or_have_unequal_sides_are_left_alone(tmp_path):
     touching = beam_table(lambda x, y, angle: -30 + lambert(angle) + 4 * (x > 54), lines=2, spacing=108)
     assert [line.offset for line in Survey.open(survey_of(touching, tmp_path)).lines] == [0, 0]
     files = lines(
-        tmp_path, *(north(150, east=70 * k) for k in range(16)), extra=lambda fan: 0.6 * (fan.angle > 0), noise=1
+        tmp_path, *(north(150, east=70 * k) for k in range(16)), extra=lambda fan: 2 * (fan.angle > 0), noise=1
     )
-    assert max(abs(line.offset) for line in Survey.open(correct(tmp_path, *files)).lines) < 0.6  # Not 15 steps of 0.6
+    assert max(abs(line.offset) for line in Survey.open(correct(tmp_path, *files)).lines) < 0.3  # Not 15 steps of 2
 
 
 def test_a_turn_is_dropped_at_any_cell_size_and_yawing_is_not(tmp_path):
@@ -116,7 +129,10 @@ def test_a_turn_is_dropped_at_any_cell_size_and_yawing_is_not(tmp_path):
 
 
 def test_bad_weather_pings_are_dropped_and_a_band_of_seabed_is_not(tmp_path):
-    beams = beam_table(lambda x, y, angle: -30 + lambert(angle) - 9 * (abs(y - 200) < 6) + 6 * (y > 260), noise=5)
+    beams = beam_table(
+        lambda x, y, angle: -30 + lambert(angle) - 9 * (abs(y - 200) < 6) + 6 * (y > 260) + 7 * (abs(y - 60) < 2),
+        noise=5,
+    )
     bad = [0, 40, 41, 42, 43, 44, 45, 200, 320, 321]
     beams["backscatter"] += beams["ping"].isin(bad) * np.where(beams["ping"] == 200, 8, -7)
     table = export(survey_of(beams, tmp_path, log=(log := Log())))

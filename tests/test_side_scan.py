@@ -56,6 +56,22 @@ def test_a_target_to_port_lies_where_it_is(tmp_path, options):
         assert abs(cells.mean(plain & (cells.x // 6 == band))) < 0.6
 
 
+@pytest.mark.parametrize("reverse", [False, True])
+def test_a_dead_side_and_a_dropout_of_the_heading(tmp_path, reverse):
+    def seabed(x, y):
+        return 10 * (np.hypot(x - 70, y - 17) < 3)
+
+    path = side_scan_xtf(tmp_path / "a.xtf", seabed, NORTHWARDS / 1j, 90, reverse=reverse, recorded=False)
+    data = bytearray(path.read_bytes())
+    for ping in range(700):
+        start = 1024 + ping * (256 + 2 * 1064)
+        data[start + 256 + 1064 + 64 : start + 256 + 2 * 1064] = bytes(1000)
+        data[start + 212 : start + 216] = bytes(4) if 340 < ping < 360 else data[start + 212 : start + 216]
+    path.write_bytes(data)
+    cells = mosaic(tmp_path, path)
+    assert (cells.x[cells.values > 6].mean(), cells.y[cells.values > 6].mean()) == pytest.approx((70, 17), abs=0.2)
+
+
 def test_overlapping_lines_lie_on_top_or_blend(tmp_path, monkeypatch):
     later = side_scan_xtf(tmp_path / "a.xtf", lambda x, y: 4 + 0 * x, 60 + NORTHWARDS[::-1], 180, start=100, speckle=3)
     files = (later, side_scan_xtf(tmp_path / "b.xtf", lambda x, y: 0 * x, NORTHWARDS, speckle=3))
@@ -150,7 +166,9 @@ def test_a_shift_that_grows_with_depth(tmp_path):
 def test_eight_bit_mosaics_are_matched_by_quantile(tmp_path, turned):
     share, log = np.interp(SEABED, (-40, -10), (0.02, 0.98)), Log()
     given = 255 * (1 - share**1.5 if turned else share**1.5)
-    _, merged = harmonised(tmp_path, given.round(), (200 * share).round(), ("uint8", "uint8"), log)
+    _, merged = harmonised(
+        tmp_path, given.round(), (200 * share).round(), ("uint16" if turned else "uint8", "float32"), log
+    )
     assert np.percentile(abs(merged - 200 * share), 97) < 1.5
     assert log.warned("turned over") == turned
 

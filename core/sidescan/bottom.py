@@ -36,8 +36,11 @@ def with_port_order(scan: SideScan) -> SideScan:
     """The file does not say. The sides mirror each other, so port is read the way that fits starboard."""
     some = np.unique(np.linspace(0, len(scan.pings) - 1, 60).astype(int))
     port, starboard = np.concatenate([_profiles(scan, pings) for pings in batches(scan, some)]).transpose(1, 0, 2)
-    starboard = starboard - starboard.mean(axis=1, keepdims=True)
-    return replace(scan, port_reversed=bool((port[:, ::-1] * starboard).sum() >= (port * starboard).sum()))
+    if np.ptp(starboard, axis=1).mean() < 0.1:  # It is dead, so port must show its own abrupt seabed.
+        fits = [_rises(own).max(axis=1).mean() for own in (port[:, ::-1], port)]
+    else:
+        fits = [(own * (starboard - starboard.mean(axis=1, keepdims=True))).sum() for own in (port[:, ::-1], port)]
+    return replace(scan, port_reversed=bool(fits[0] >= fits[1]))
 
 
 def altitudes(scan: SideScan, trust: bool) -> tuple[NDArray, int]:
@@ -63,13 +66,13 @@ def altitudes(scan: SideScan, trust: bool) -> tuple[NDArray, int]:
 def _first_returns(scan: SideScan, pings: NDArray) -> NDArray:
     """The share of the range at which both sides rise most and stay up, and that rise."""
     profiles = _profiles(scan, pings)
-    present = scan.pings["sides"]["samples"][pings, :, None] > 0
-    profiles = np.where(present, profiles, profiles[:, ::-1])
+    rises = _rises(np.where(np.ptp(profiles, axis=2, keepdims=True) > 0.1, profiles, profiles[:, ::-1])).min(axis=1)
+    return np.array([rises.argmax(axis=1) / _STEPS, rises.max(axis=1)])
 
-    def rise(width: int) -> NDArray:
-        weights = np.repeat([-1, 1], width) / width
-        return np.asarray(ndimage.correlate1d(profiles, weights, mode="nearest").min(axis=1))
 
-    score = rise(4) + rise(24)
-    score[:, :8] = score[:, _STEPS * 9 // 10 :] = -np.inf  # The transmitted pulse rings at first.
-    return np.array([score.argmax(axis=1) / _STEPS, score.max(axis=1) / 2])
+def _rises(profiles: NDArray) -> NDArray:
+    """At each step: the mean of the rise over a short span and over a long one."""
+    spans = (np.repeat([-0.5, 0.5], width) / width for width in (4, 24))
+    rises = np.sum([ndimage.correlate1d(profiles, weights, mode="nearest") for weights in spans], axis=0)
+    rises[..., :8] = rises[..., _STEPS * 9 // 10 :] = -np.inf  # The transmitted pulse rings at first.
+    return np.asarray(rises)

@@ -74,9 +74,11 @@ def side_scans(source: xtf.XtfFile) -> list[SideScan]:
                 found.append(
                     SideScan(source.path, frequency, pings, _stored(source.path, first), first["corrected"] == 2)
                 )
+    if len(distinct := list({scan.frequency: scan for scan in found}.values())) < len(found):
+        source.warnings.append("its channels do not state different frequencies, so only the last pair is used.")
     if not found:
         raise InputError(source.path, "its side-scan pings are damaged, or have no range. Export the line again.")
-    return found
+    return distinct
 
 
 def _pings(source: xtf.XtfFile, headers: NDArray) -> NDArray:
@@ -84,7 +86,7 @@ def _pings(source: xtf.XtfFile, headers: NDArray) -> NDArray:
     pings["time"] = xtf.seconds(headers, 100)
     pings["longitude"], pings["latitude"] = source.degrees(headers["sensor" if own else "ship"])
     heading = next((headers[name] for name in ("heading", "gyro") if (headers[name] != 0).mean() > 0.1), np.nan)
-    pings["heading"] = np.where(abs(heading) <= 360, heading, np.nan)
+    pings["heading"] = np.where((abs(heading) <= 360) & (heading != 0), heading, np.nan)  # A dropout is written as 0.
     pings["altitude"] = np.where(headers["altitude"] > 0, headers["altitude"], np.nan)
     at_ship = (headers["sensor"] == headers["ship"]).all(axis=1) | (not own)
     by_cable = np.sqrt(np.fmax(headers["cable"].astype(float) ** 2 - headers["depth"].astype(float) ** 2, 0)) * at_ship

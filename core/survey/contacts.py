@@ -37,8 +37,8 @@ class Sample:
         chosen = np.repeat(np.random.default_rng(line.soundings).random(bursts) * line.pings < wanted, _BURST)[
             : line.pings
         ]
-        for change in np.flatnonzero(pings["mode"][_BURST:] != pings["mode"][:-_BURST])[:200]:
-            chosen[max(change - 8, 0) : change + 12] = True
+        for change in np.flatnonzero(pings["mode"][_BURST:] != pings["mode"][:-_BURST])[:100]:
+            chosen[max(change - 30, 0) : change + 34] = True
         chosen[len(chosen) // 2] = True
         starts, counts = pings["first"][chosen], np.diff(line.first(0, line.pings))[chosen]
         names = ("sector", "x", "y", "angle", "incidence", "backscatter")
@@ -122,6 +122,20 @@ class Contacts:
         pairs = table[:, order[starts]].T[enough := np.isfinite(found[1])]
         return cls(pairs[:, :2], pairs[:, 2:4], pairs[:, 4], *found[:, enough])
 
+    def step_error(self) -> float:
+        """How well the differences between settings are typically known, over all the lines."""
+        within = self.lines[:, 0] == self.lines[:, 1]
+        if not within.any():
+            return 0.0
+        links = np.unique(self.settings[within], axis=0, return_inverse=True)[1].ravel()
+        return float(np.percentile(np.bincount(links, self.errors[within] ** -2.0) ** -0.5, 70))
+
+    def with_steps_of(self, other: "Contacts") -> "Contacts":
+        """With the other's contacts within lines."""
+        own, theirs = self.lines[:, 0] != self.lines[:, 1], other.lines[:, 0] == other.lines[:, 1]
+        parts = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Contacts(*(np.concatenate([mine[own], new[theirs]]) for mine, new in parts))
+
 
 @kernel
 def _by_degree(count: int, setting: NDArray, angle: NDArray, incidence: NDArray, level: NDArray) -> NDArray:
@@ -181,7 +195,7 @@ def _robust_means(first: NDArray, values: NDArray, weights: NDArray) -> NDArray:
     found = np.full((2, len(first) - 1), np.nan)
     for run in range(len(first) - 1):
         own, weight = values[first[run] : first[run + 1]], weights[first[run] : first[run + 1]]
-        if len(own) < 5:
+        if len(own) < 4:
             continue
         mean, scaled = own[len(own) // 2], np.empty(len(own))
         for k in range(len(own)):

@@ -20,6 +20,7 @@ from .line import Line
 
 LEAST = 0.3  # dB. A kind of offset is applied only if some contact shows this much, beyond doubt.
 _PRIOR, _SIDE_PRIOR = 3.0, 0.7  # dB: how large an offset may be expected to be, and an imbalance of the sides
+_STEP_ERROR = 0.08  # dB. Where steps are known less well, they are measured again in wider cells.
 _PINGS, _MOST_SOUNDINGS = 2000, 12_000_000  # To sample at each frequency
 
 
@@ -43,8 +44,14 @@ class Levelling:
         samples = work.part(0, 0.3).map(partial(Sample.of, max(round(wanted), 100)), survey.lines)
         curve = smooth_response([sample.sums() for sample in samples])
         size = max(0.15 * survey.typical("altitude"), 3 * survey.typical("across"), 2 * survey.typical("along"))
-        patches = work.part(0.3, 0.7).map(partial(Patches.of, curve=curve, size=size * survey.projection.unit), samples)
-        offsets, keys, by_key = _solve(Contacts.of(patches), len(samples), steps, lines)
+
+        def contacts(cell: float, part: Work) -> Contacts:
+            return Contacts.of(part.map(partial(Patches.of, curve=curve, size=cell * survey.projection.unit), samples))
+
+        met = contacts(size, work.part(0.3, 0.6))
+        if (wider := min(round(met.step_error() / _STEP_ERROR), 3)) > 1:
+            met = met.with_steps_of(contacts(wider * size, work.part(0.6, 0.9)))
+        offsets, keys, by_key = _solve(met, len(samples), steps, lines)
         levelled = [
             replace(
                 s.line,
@@ -70,11 +77,12 @@ def _solve(contacts: Contacts, count: int, steps: bool, lines: bool) -> tuple[li
     columns = np.column_stack([nodes, np.full(pairs, size - 1)]).ravel()
     signs = np.column_stack([np.tile([1.0, -1, 1, -1], (pairs, 1)), contacts.sides]).ravel()
     design = sparse.csr_matrix((signs, (np.repeat(np.arange(pairs), 5), columns)), (pairs, size))
-    prior = sparse.diags(np.append(np.full(size - 1, _PRIOR**-2.0), _SIDE_PRIOR**-2))
+    expected = np.append(np.full(size - 1, _PRIOR**2), _SIDE_PRIOR**2)
     variances, trust = contacts.errors**2 + 0.05**2, np.ones(pairs)
     for turn in range(12):
         weighted = design.T @ sparse.diags(trust / variances)
-        found = spsolve((weighted @ design + prior).tocsc(), weighted @ contacts.differences)
+        found = spsolve((weighted @ design + sparse.diags(1 / expected)).tocsc(), weighted @ contacts.differences)
+        expected[:count] = 0.1 + 4 * found[:count] ** 2  # Most lines need little, so a ramp is put down to the sides.
         misfit = (design @ found - contacts.differences) ** 2 / variances
         trust = 1 / np.sqrt(1 + misfit) if turn < 6 else 1 / (1 + misfit / 5)
 
@@ -85,7 +93,7 @@ def _solve(contacts: Contacts, count: int, steps: bool, lines: bool) -> tuple[li
             abs(found[links[:, 0]] - found[links[:, 1]]),
             np.bincount(inverse.ravel(), trust / variances) ** -0.5,
         )
-        if wanted and (shown > np.maximum(LEAST, 4 * doubts)).any():
+        if wanted and (shown > np.maximum(LEAST, 3.5 * doubts)).any():
             graph = sparse.coo_matrix((np.ones(len(links)), tuple(links.T)), (size - 1, size - 1))
             parts = connected_components(graph, directed=False)[1]
             for part in (parts == number for number in np.unique(parts[links])):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from .medians import running_median
 
@@ -15,7 +16,7 @@ _LEAST = 4.5  # dB. A narrow band of the next sediment differs by less.
 def in_turns(track: NDArray, heading: NDArray, reach: float) -> NDArray:
     """`track` has complex positions in metres, `heading` is in radians, and `reach` is half the swath's width.
 
-    Yawing changes the heading fast, but not far.
+    Yawing changes the heading fast, but not far. A wide turn counts if it comes nearly about.
     """
     marks = np.unique([*range(0, len(track), 8), len(track) - 1])  # Positions jitter from one ping to the next.
     run = np.interp(np.arange(len(track)), marks, np.append(0, np.cumsum(abs(np.diff(track[marks])))))
@@ -25,7 +26,8 @@ def in_turns(track: NDArray, heading: NDArray, reach: float) -> NDArray:
     def change(length: float) -> NDArray:
         return np.asarray(abs(np.interp(run + length / 2, run, heading) - np.interp(run - length / 2, run, heading)))
 
-    return np.asarray((change(reach) > TURN) & (change(reach / 4) > TURN / 8))
+    sharp = (change(reach) > TURN) & (change(reach / 4) > TURN / 8)
+    return np.asarray(sharp | (change(10 * reach) > 4 * TURN) & (change(reach) > TURN / 2))
 
 
 def spoilt(levels: NDArray) -> NDArray:
@@ -34,8 +36,12 @@ def spoilt(levels: NDArray) -> NDArray:
         return np.zeros(len(levels), bool)
     ends = [np.full(_RADIUS, np.median(end)) for end in (levels[:5], levels[-5:])]
     usual = running_median(np.concatenate([ends[0], levels, ends[1]]).astype(np.float32)[:, None], _RADIUS, 1)
-    departures = abs(levels - usual[_RADIUS:-_RADIUS, 0])
-    return np.asarray(departures > max(_LEAST, 8 * np.median(departures)))
+    departures = levels - usual[_RADIUS:-_RADIUS, 0]
+    limit = max(_LEAST, 8 * np.median(abs(departures)))
+    bands = ndimage.binary_opening(
+        departures > limit / 2, np.ones(3)
+    )  # Bubbles only darken, and interference is brief.
+    return np.asarray((abs(departures) > limit) & ~bands)
 
 
 @dataclass(frozen=True)

@@ -100,7 +100,7 @@ def _pairs(tool: HarmoniseMosaics, work: Work) -> list[_Pair]:
 def _adjustment(pair: _Pair, cells: NDArray, work: Work) -> Adjustment:
     given, wanted, depth, *smooth = cells
     likeness = np.corrcoef(smooth)[0, 1] if min(np.std(smooth, axis=1)) > 0 else 0.0
-    grey = pair.given.eight_bit or pair.wanted.eight_bit
+    grey = any(np.isin(band.sample, np.arange(256)).all() for band in (pair.given, pair.wanted))  # However it is stored
     turned = grey and likeness < -0.3
     if turned:
         work.warn(f"{pair.given.title} shows strong returns the other way round, so it was turned over.")

@@ -16,7 +16,7 @@ from ..sidescan.mosaic import Gain, Strip, blocks_by_tile, mosaic_tile
 from ..sidescan.track import Track, fixes
 from ..sonar.formats import SIDE_SCAN, given_files, open_side_scan
 from ..sonar.side_scan import SideScan
-from ..survey.frequencies import frequency_name
+from ..survey.frequencies import frequency_name, nominal_frequencies
 from ..survey.locating import FARTHEST, Place, central_place, distance
 from ..survey.screening import in_turns
 from ..tools.mosaics import SideScanMosaic
@@ -84,6 +84,11 @@ def _scans(tool: SideScanMosaic, work: Work) -> tuple[list[SideScan], Projection
             work.warn(f"{path.name}: {warning}")
     for problem in problems:
         work.warn(f"Left out {problem}")
+    stated = np.array([scan.frequency for scan in scans])
+    scans = [
+        replace(scan, frequency=f)
+        for scan, f in zip(scans, nominal_frequencies(stated, stated, 0.02).tolist(), strict=True)
+    ]
     return sorted(scans, key=lambda scan: np.median(scan.pings["time"])), Projection.around(*centre, tool.crs)
 
 
