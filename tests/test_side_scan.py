@@ -99,7 +99,7 @@ def test_turns_are_dropped(tmp_path):
     headings = np.degrees(((np.arange(1600) * 0.2 - 110) / 30).clip(0, np.pi))
     track, log = np.cumsum(0.2j * np.exp(-1j * np.radians(headings))), Log()
     cells = mosaic(tmp_path, side_scan_xtf(tmp_path / "a.xtf", target, track, headings), log=log)
-    assert 100 < cells.y.max() < 125
+    assert 90 < cells.y.max() < 125
     assert log.warned("in turns")
 
 

@@ -57,7 +57,7 @@ def cluster_report(
             "Cutting one seabed in two gives under 3, "
             f"and {APART:g} is taken as real."
             + " But one part seems to be half-swaths that straddle a boundary."
-            * split.mixed
+            * bool(split.mixed)
         )
         parts = zip(("One part", "The other"), ("#2b3a7a", "#d9642c"), halves, strict=True)
         mean_curves(page, "The two parts.", frequencies, [(n, c, levels[np.isin(shown, rows)]) for n, c, rows in parts])

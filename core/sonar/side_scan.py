@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -85,7 +86,7 @@ def _pings(source: xtf.XtfFile, headers: NDArray) -> NDArray:
     pings, own = np.zeros(len(headers), PING), headers["sensor"].any(axis=1).mean() > 0.1
     pings["time"] = xtf.seconds(headers, 100)
     pings["longitude"], pings["latitude"] = source.degrees(headers["sensor" if own else "ship"])
-    heading = next((headers[name] for name in ("heading", "gyro") if (headers[name] != 0).mean() > 0.1), np.nan)
+    heading: Any = next((headers[name] for name in ("heading", "gyro") if (headers[name] != 0).mean() > 0.1), np.nan)
     pings["heading"] = np.where((abs(heading) <= 360) & (heading != 0), heading, np.nan)  # A dropout is written as 0.
     pings["altitude"] = np.where(headers["altitude"] > 0, headers["altitude"], np.nan)
     at_ship = (headers["sensor"] == headers["ship"]).all(axis=1) | (not own)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from ..compiled import formula, kernel, span
 from ..sonar.recording import first_indices
@@ -13,6 +14,7 @@ from .line import Line, setting_keys
 from .response import DEGREES, Response, Sums, degree
 
 _BURST = 4  # Pings sampled together, so that both heads and both swaths are among them
+_GLINT = 20  # Degrees
 _TURN = np.exp(0.47j)  # Of the cells, so that no usual heading runs along their edges
 
 
@@ -61,7 +63,17 @@ def smooth_response(sums: Sequence[NDArray]) -> NDArray:
     rows = rows[np.argsort(-rows[..., 0].sum(axis=(1, 2)), kind="stable")[:120]]
     typical = np.array([[np.median(side[side > 0]) if side.any() else 0 for side in row] for row in rows[..., 0]])
     rows = rows * (rows[..., :1] > 0.3 * typical[..., None, None])  # A degree at a sector's edge is only partly in it.
-    return Response.of([Sums(0, 0, row[None, ..., 0], row[None, ..., 1]) for row in rows]).curve
+    curve = Response.of([Sums(0, 0, row[None, ..., 0], row[None, ..., 1]) for row in rows]).curve
+
+    # Beyond the glint, slopes are regressed over several degrees, or a step would rest on the two at its edge.
+    degrees = np.arange(DEGREES, dtype=float)
+    counts = rows[..., 0].reshape(-1, DEGREES) * (degrees >= _GLINT)
+    terms = (1, degrees, curve, degrees * curve, degrees**2)
+    n, x, y, xy, xx = (ndimage.gaussian_filter1d(counts * term, 4, mode="constant") for term in terms)
+    products, squares = ((both - x * one / np.maximum(n, 1e-9)).sum(axis=0) for both, one in ((xy, y), (xx, x)))
+    slopes = np.where((degrees >= _GLINT + 4) & (squares > 1), products / np.maximum(squares, 1), np.gradient(curve))
+    slopes = np.where(degrees[1:] > _GLINT + 4, (slopes[1:] + slopes[:-1]) / 2, np.diff(curve))
+    return np.asarray(curve[0] + np.append(0, np.cumsum(slopes)), np.float32)
 
 
 @dataclass(frozen=True)
