@@ -7,7 +7,7 @@ from pathlib import Path
 ORDER = [
     "plugin", "ui", "processing_provider",
     *(f"core.{name}" for name in (
-        "command", "workflows", "simulation", "reports", "classify", "learn", "assess", "sidescan", "survey",
+        "command", "workflows", "simulation", "reports", "seabed", "classify", "learn", "assess", "sidescan", "survey",
         "rasters", "samples", "sonar", "acoustics", "files", "compiled", "tools", "work", "about", "errors",
     )),
 ]  # fmt: skip

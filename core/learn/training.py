@@ -82,48 +82,11 @@ def _groups(
 
 
 @dataclass(frozen=True)
-class Trained:
+class Tested:
     lesson: Lesson
     design: Design
-    predictor: Predictor
     held: HeldOut
-    importance: dict[str, float]
-    position: HeldOut
-    optimistic: NDArray | None  # Accuracy and MCC by the chessboard split
-
-    @classmethod
-    def of(
-        cls,
-        lesson: Lesson,
-        learner: Learner,
-        families: Mapping[str, NDArray],
-        work: Work,
-        *,
-        folds: int = 10,
-        voting: bool = False,
-        chessboard: bool = False,
-    ) -> "Trained":
-        """With `voting`, the predictor is the vote of ten Monte-Carlo runs, and each fold has one such run."""
-        examples, optimistic = lesson.examples, None
-        design = lesson.design(folds if len(examples) < 5000 else min(folds, 5))
-        middle = 0.5 if voting or chessboard else 0.9
-        tested = partial(one_run, learner) if voting else learner
-        held, importance = cross_validate(tested, examples, design, work.part(0, middle), families)
-        if voting or chessboard:
-            predictor, optimistic = monte_carlo(learner, examples, work.part(middle, 0.95))
-        if not voting:
-            (predictor,) = work.part(0.95, 1).map(partial(fit, learner), [examples])
-        if not held.can_compare():
-            work.warn(
-                "The samples are too few, or too close together, for any to test the model. Nothing is known of its "
-                "accuracy. Add samples elsewhere."
-            )
-            held = HeldOut.of(examples, design, [])
-        predictor = calibrated(predictor, examples, held)
-        if not examples.classes:
-            low, high = examples.y.min(), examples.y.max()
-            held = replace(held, predictions=held.predictions.clip((low, -np.inf), (high, np.inf)))
-        return cls(lesson, design, predictor, held, importance, position_alone(examples, design), optimistic)
+    position: HeldOut  # What position alone gives on the same folds
 
     def scores(self) -> dict[str, float | None]:
         names = ("accuracy", "mcc") if self.lesson.classes else ("r2", "rmse")
@@ -143,6 +106,53 @@ class Trained:
             else f"R2 is {first:.2f} and RMSE {second:.3g}"
         )
         return f"{learnt} Holding out {lesson.method}, {scores}."
+
+
+def tested(lesson: Lesson, design: Design, held: HeldOut, work: Work) -> Tested:
+    if not held.can_compare():
+        work.warn(
+            "The samples are too few, or too close together, for any to test the model. Nothing is known of its "
+            "accuracy. Add samples elsewhere."
+        )
+        held = HeldOut.of(lesson.examples, design, [])
+    return Tested(lesson, design, held, position_alone(lesson.examples, design))
+
+
+@dataclass(frozen=True)
+class Trained(Tested):
+    predictor: Predictor
+    importance: dict[str, float]
+    optimistic: NDArray | None  # Accuracy and MCC by the chessboard split
+
+    @classmethod
+    def of(
+        cls,
+        lesson: Lesson,
+        learner: Learner,
+        families: Mapping[str, NDArray],
+        work: Work,
+        *,
+        folds: int = 10,
+        voting: bool = False,
+        chessboard: bool = False,
+    ) -> "Trained":
+        """With `voting`, the predictor is the vote of ten Monte-Carlo runs, and each fold has one such run."""
+        examples, optimistic = lesson.examples, None
+        design = lesson.design(folds if len(examples) < 5000 else min(folds, 5))
+        middle = 0.5 if voting or chessboard else 0.9
+        tried = partial(one_run, learner) if voting else learner
+        held, importance = cross_validate(tried, examples, design, work.part(0, middle), families)
+        if voting or chessboard:
+            predictor, optimistic = monte_carlo(learner, examples, work.part(middle, 0.95))
+        if not voting:
+            (predictor,) = work.part(0.95, 1).map(partial(fit, learner), [examples])
+        test = tested(lesson, design, held, work)
+        held = test.held
+        predictor = calibrated(predictor, examples, held)
+        if not examples.classes:
+            low, high = examples.y.min(), examples.y.max()
+            held = replace(held, predictions=held.predictions.clip((low, -np.inf), (high, np.inf)))
+        return cls(lesson, design, held, test.position, predictor, importance, optimistic)
 
     def model(self, tool: str, recipe: Any, described: NDArray, ranged: NDArray) -> Model:
         """`described` are the features by which seabed is like the samples, and `ranged` must be in their range."""

@@ -62,9 +62,10 @@ class Grid:
     def bounds(self) -> tuple[float, float, float, float]:
         return self.west, self.north - self.height * self.cell_height, self.west + self.width * self.cell, self.north
 
-    def tile(self, down: int, across: int) -> Tile:
-        row, column = down * TILE, across * TILE
-        return Tile(row, column, min(TILE, self.height - row), min(TILE, self.width - column))
+    def tile(self, down: int, across: int, side: int = 0) -> Tile:
+        side = side or TILE
+        row, column = down * side, across * side
+        return Tile(row, column, min(side, self.height - row), min(side, self.width - column))
 
     def tiles(self) -> list[Tile]:
         downs, acrosses = range(math.ceil(self.height / TILE)), range(math.ceil(self.width / TILE))

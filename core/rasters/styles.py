@@ -44,11 +44,11 @@ class Classes:
         return 0 if 0 not in self.names else int(np.iinfo(np.min_scalar_type(max(self.names) + 1)).max)
 
 
-UNCHANGED = "#eef1f2"
+UNCHANGED, UNSAMPLED = "#eef1f2", "#d9642c"
 BACKSCATTER = Ramp(("#000000", "#ffffff"), unit="dB")
 DEPTH = Ramp(("#e0f3db", "#7bccc4", "#2b8cbe", "#08306b"), unit="m")
 QUANTITY = Ramp(("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725"))
-APPLICABILITY = Classes({0: "Unlike any sample", 1: "Like the samples"}, ("#d9642c", "#eef1f2"))
+APPLICABILITY = Classes({0: "Unlike any sample", 1: "Like the samples"}, (UNSAMPLED, UNCHANGED))
 PROBABILITY = Ramp(("#7f0000", "#ef6548", "#fdd49e", "#fffff5"), limits=(0, 1))
 
 

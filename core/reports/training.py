@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..learn.merging import suggested_merges
-from ..learn.training import Trained
+from ..learn.training import Tested, Trained
 from ..learn.validation import groups_of_classes
 from ..rasters.styles import distinct_colours
 from .matrices import matrix_figure, matrix_table
@@ -17,22 +18,17 @@ _AXES = ("Model", "Samples")
 def training_report(trained: Trained, cautions: Sequence[str], settings: str, features: str) -> Page:
     lesson = trained.lesson
     page = Page(f"A model of {lesson.stations.field}", trained.summary(), cautions)
-    _scores(page, trained)
+    add_scores(page, trained, trained.optimistic)
     if len(trained.held.rows):
-        (_classes if lesson.classes else _quantity)(page, trained)
+        (add_class_scores if lesson.classes else _quantity)(page, trained)
         _importance(page, trained)
     page.heading("Method")
     page.text(f"{settings}, on {lesson.examples.x.shape[1]:,} features at {len(lesson.examples):,} places. {features}")
-    page.text(
-        f"Validation held out {lesson.method}, in {len(trained.design.pairs())} folds. Nothing within "
-        f"{lesson.buffer:.3g} m of a held-out place was trained on. Scaling, selection and tuning were done afresh in "
-        "each fold. A point is scored where it lies, and a line or polygon counts as one sample spread over its places."
-    )
-    _folds(page, trained)
+    add_validation(page, trained, "Scaling, selection and tuning were done")
     return page
 
 
-def _scores(page: Page, trained: Trained) -> None:
+def add_scores(page: Page, trained: Tested, optimistic: NDArray | None = None) -> None:
     classes = bool(trained.lesson.classes)
     names = ("Accuracy", "MCC") if classes else ("R2", "RMSE")
     formats = (".1%", ".2f") if classes else (".2f", ".4g")
@@ -46,8 +42,8 @@ def _scores(page: Page, trained: Trained) -> None:
         "Each with its 95% interval. 'Position alone' is what the nearest training samples say without any survey "
         "data, on the same folds. The survey adds only what lies above it."
     )
-    if trained.optimistic is not None:
-        accuracy, mcc = map(Number, trained.optimistic, formats)
+    if optimistic is not None:
+        accuracy, mcc = map(Number, optimistic, formats)
         table.append(("Chessboard split (optimistic)", accuracy, "", "", mcc, "", ""))  # type: ignore[arg-type]
         caption += " The chessboard split tests on patches between the training ones: do not quote it as accuracy."
     page.table("scores", caption, ("Test", *(f"{n}{end}" for n in names for end in ("", " from", " to"))), table)
@@ -55,9 +51,10 @@ def _scores(page: Page, trained: Trained) -> None:
         page.warning("Position alone does as well as the model, so these samples do not show that the survey helps.")
 
 
-def _classes(page: Page, trained: Trained) -> None:
+def add_class_scores(page: Page, trained: Tested, others: Sequence[str] = ()) -> None:
+    """`others` are classes that a sample may be given, though none has them."""
     lesson, held = trained.lesson, trained.held
-    names, matrix = list(lesson.classes), held.examples.matrix(held.predictions)
+    names, matrix = [*lesson.classes, *others], held.examples.matrix(held.predictions)
     samples = np.bincount(lesson.examples.y, lesson.examples.weights)
     page.heading("Classes")
     page.table(
@@ -69,14 +66,14 @@ def _classes(page: Page, trained: Trained) -> None:
             (name, code, count(round(n)), count(groups), *(map(share, scores) if groups > 1 else ["untestable"] * 3))
             for (name, code), n, groups, *scores in zip(
                 lesson.classes.items(), samples, groups_of_classes(lesson.examples),
-                matrix.users(), matrix.producers(), matrix.f1(), strict=True,
+                matrix.users(), matrix.producers(), matrix.f1(), strict=False,
             )
         ],
     )  # fmt: skip
     caption = "Held-out samples. Those on the diagonal are right."
     matrix_table(page, "error_matrix", caption, _AXES, names, matrix.counts.round(6), lambda n: Number(n, ",.6g"))
     matrix_figure(page, "What the model calls the held-out samples of each class.", _AXES, names, matrix.counts)
-    if merges := suggested_merges(names, matrix.counts):
+    if merges := suggested_merges(names[: len(samples)], matrix.counts[: len(samples), : len(samples)]):
         page.heading("Classes that the data cannot tell apart")
         page.table(
             "merges",
@@ -114,7 +111,12 @@ def _importance(page: Page, trained: Trained) -> None:
     page.table("importance", "Every kind of feature.", ("Features", "Importance"), rows)
 
 
-def _folds(page: Page, trained: Trained) -> None:
+def add_validation(page: Page, trained: Tested, afresh: str) -> None:
+    page.text(
+        f"Validation held out {trained.lesson.method}, in {len(trained.design.pairs())} folds. Nothing within "
+        f"{trained.lesson.buffer:.3g} m of a held-out place was trained on. {afresh} afresh in each fold. A point is "
+        "scored where it lies, and a line or polygon counts as one sample spread over its places."
+    )
     scored, folds = trained.lesson.places.scored, trained.design.folds
     positions = trained.design.positions - trained.design.positions.min(axis=0)
     figure, (axes,) = new_figure(height=4.5)

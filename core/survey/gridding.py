@@ -57,16 +57,16 @@ class Gridding:
             wide = (own > self.gap) & (cells >= 0)
             np.maximum.at(radii, cells[wide], own[wide])
 
-    def runs_by_tile(self, survey: Survey, halo: int) -> dict[Tile, list[Run]]:
+    def runs_by_tile(self, survey: Survey, halo: int, side: int = 0) -> dict[Tile, list[Run]]:
         """For each tile that has soundings on or near it, the runs that reach it or its halo."""
-        grid = self.grid
+        grid, side = self.grid, side or grids.TILE
         spans: dict[tuple[int, int], list[tuple[Line, int, int]]] = defaultdict(list)
         last = np.array([grid.width - 1, grid.height - 1])
         for line in survey.lines:
             blocks = np.array(line.table("blocks"))
             cells = (blocks["bounds"][:, [0, 3, 2, 1]] - (grid.west, grid.north) * 2) / grid.cell * (1, -1, 1, -1)
-            lows = (np.clip(cells[:, :2] - halo - 1, 0, last) // grids.TILE).astype(int).tolist()
-            highs = (np.clip(cells[:, 2:] + halo + 1, 0, last) // grids.TILE).astype(int).tolist()
+            lows = (np.clip(cells[:, :2] - halo - 1, 0, last) // side).astype(int).tolist()
+            highs = (np.clip(cells[:, 2:] + halo + 1, 0, last) // side).astype(int).tolist()
             starts = [*blocks["ping"].tolist(), line.pings]
             for start, stop, low, high in zip(starts, starts[1:], lows, highs, strict=False):
                 for down in range(low[1], high[1] + 1):
@@ -75,7 +75,7 @@ class Gridding:
                         joins = found and found[-1][0] is line and found[-1][2] == start
                         found.append((line, found.pop()[1] if joins else start, stop))
         return {
-            grid.tile(*place): [run for line, start, stop in spans[place] for run in line.runs(start, stop)]
+            grid.tile(*place, side): [run for line, start, stop in spans[place] for run in line.runs(start, stop)]
             for place in sorted(spans)
         }
 

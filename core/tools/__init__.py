@@ -11,6 +11,7 @@ from .features import Segment, Terrain, Texture
 from .judging import AssessAccuracy, CompareMaps, HabitatPolygons, MapChange, RelateSamples
 from .mosaics import HarmoniseMosaics, SideScanMosaic
 from .samples import FaunaDensity, GrainSize, ImportSamples
+from .seabed import MapSeabed
 from .supervised import ClassifyRasters, PredictQuantity, TrainPatches, TrainQuantity
 
 TOOLS: tuple[type[Tool[Any]], ...] = (
@@ -27,6 +28,7 @@ TOOLS: tuple[type[Tool[Any]], ...] = (
     ImportSamples,
     GrainSize,
     FaunaDensity,
+    MapSeabed,
     BayesClassify,
     AngularCluster,
     TrainAngular,

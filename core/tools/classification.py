@@ -8,6 +8,9 @@ from .declaration import Choice, Group, Number, RasterOutput, Tool
 from .parameters import CellSize, Confidence, Frequency, Probabilities, Report, SurveyLines
 
 MOST_CLASSES = 12
+Classes = Annotated[
+    int, Number("Number of classes", "0 lets the data decide.", minimum=0, maximum=MOST_CLASSES, whole=True)
+]
 
 
 @dataclass(frozen=True)
@@ -37,10 +40,7 @@ class BayesClassify(Tool[ClassCount]):
 
     input: SurveyLines
     frequency: Frequency = None
-    classes: Annotated[
-        int,
-        Number("Number of classes", "0 lets the data decide.", minimum=0, maximum=MOST_CLASSES, whole=True),
-    ] = 0
+    classes: Classes = 0
     cell_size: CellSize = None
     transfer: Annotated[
         str,

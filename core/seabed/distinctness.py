@@ -1,0 +1,94 @@
+"""Whether two classes are different seabeds, or only the upper and lower halves of one."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import xlogy
+
+from ..compiled import kernel
+from .fitting import Fit
+
+LEAST = 1.0  # dB between two classes' curves
+SURELY = 4.5  # Classes this far apart are kept apart, even on a smooth gradient.
+SMALLEST = 8  # Cells, not counting those on boundaries
+_OUTLINE = 0.6  # Many outlines would fit nearly as well as the one that is described, so it is charged in part.
+PRICE = 12  # Of one more curve, in nats
+
+
+def length(fit: Fit) -> float:
+    """The nats that it takes to describe a sample by these classes.
+
+    Each cell's level is predicted from its neighbours'. So smooth variation is cheap, and one more class pays for its
+    outline only if the level jumps there.
+    """
+    sample, (sums, squares) = fit.sample, fit.misfits
+    means, freedom = sums / sample.weights, len(sample.looks) - len(sample)
+    within = np.maximum(squares - sums * means, 0).sum() + 0.1 * freedom + 1e-9
+    scales = (1 / sample.weights + np.median(1 / sample.weights[::7])) ** -0.5
+    table, edge, counts = _described(means, scales, fit.evidence.misfits, sample.weights, fit.labels, sample.neighbours)
+    inverse = np.linalg.inv((table.T @ table).astype(float) + 1e-3 * np.eye(len(table.T)))[-1]
+    errors = np.bincount(edge, (table @ (inverse / inverse[-1]).astype(np.float32)) ** 2)
+    cells = np.bincount(edge)
+    outline = -xlogy(counts, counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)).sum()
+    outline += counts[:, 2].sum() * np.log(max(len(fit) - 1, 1))
+    return float(
+        freedom * np.log(within) / 2 + xlogy(cells, errors / np.maximum(cells, 1) + 1e-9).sum() / 2 + _OUTLINE * outline
+    )
+
+
+@kernel
+def _described(
+    means: NDArray, scales: NDArray, misfits: NDArray, weights: NDArray, labels: NDArray, neighbours: NDArray
+) -> tuple[NDArray, NDArray, NDArray]:
+    """For each cell that follows another: the terms that predict its level, then that level; and whether it is on a
+    boundary. Also how often a cell has the commonest class before it, another of those, or a new one."""
+    cells = len(labels)
+    table, edge, counts = np.empty((cells, 8), np.float32), np.empty(cells, np.uint8), np.zeros((49, 3))
+    usual, mixed, votes, rows = np.zeros(cells, np.float32), np.zeros(cells, np.float32), np.zeros(256, np.int32), 0
+    for cell in range(cells):
+        own, total, top, differs = labels[cell], 0, labels[cell], False
+        for way in range(8):
+            other = neighbours[cell, way]
+            if other < cells and labels[other] != own:  # A cell on a boundary holds some of the other class.
+                mixed[cell] += (misfits[own, cell] - misfits[labels[other], cell]) / weights[cell]
+                differs = True
+        for way in range(4):
+            other, vote = neighbours[cell, way], 2 - way % 2
+            if other < cells:
+                votes[labels[other]] += vote
+                top = labels[other] if not total or votes[labels[other]] > votes[top] else top
+                usual[cell], total = usual[cell] + vote * means[other], total + vote
+        counts[7 * total + votes[top], 2 if not votes[own] else own != top] += 1
+        usual[cell] /= max(total, 1)
+        table[rows, 4], table[rows, 5], table[rows, 6], table[rows, 7] = 0, 0, mixed[cell], means[cell]
+        for way in range(4):
+            other = neighbours[cell, way]
+            table[rows, way] = means[other] if other < cells else usual[cell]
+            table[rows, 4] += usual[min(other, cell)]
+            if other < cells:
+                table[rows, 5] += (2 - way % 2) * mixed[other]
+                votes[labels[other]] = 0
+        for term in range(8):
+            table[rows, term] *= scales[cell]
+        edge[rows], rows = differs, rows + (total > 0)
+    return table[:rows], edge[:rows], counts
+
+
+def valley(pair: Fit) -> float:
+    """How common levels midway between two classes are, beside those of the rarer class. It is over 1 for the halves
+    of one seabed, and small for two with a gradual transition."""
+    sample, looks = pair.sample, pair.sample.looks
+    low, high = pair.model.curves
+    apart = (high - low)[looks.place] * looks.weight
+    weights = sample.around(sample.total(apart * (high - low)[looks.place]))
+    places = sample.around(sample.total(apart * (looks.level - low[looks.place]))) / (weights + 1e-9)
+    clear = weights > 0.25 * np.median(weights)
+    low, middle, high = (np.count_nonzero(clear & (abs(places - at) < 0.17)) for at in (0, 0.5, 1))
+    return (middle + 20) / (min(low, high) + 1)
+
+
+def merit(pair: Fit, whole: Fit) -> float:
+    """Positive if two classes are distinct. `whole` has one class for the same sample."""
+    if len(pair) < 2 or pair.cores().min() < SMALLEST or pair.distances[0, 1] < LEAST:
+        return -np.inf
+    gain = length(whole) - length(pair) - PRICE * pair.sample.bands
+    return 1 if gain <= 0 and (pair.distances[0, 1] > SURELY or valley(pair) < 0.7) else gain

@@ -1,0 +1,101 @@
+"""The probability of each class in the fine cells of a tile."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..compiled import ZERO, exponential, kernel
+from ..rasters.blur import blurred, radius_of
+from .model import Evidence
+
+# Chosen on simulated seabeds, on a plateau where a third more or less of any of them changes little.
+_TURNS, _PULL, _TRUST, _SHARPNESS = 6, 8, 0.28, 0.65
+_ODD = 3.5  # dB from every class, at least, for seabed to be unlike them all
+
+
+@dataclass(frozen=True)
+class Labeller:
+    spreads: NDArray
+    noise: float  # Cells across a patch with the usual noise
+    coarse: float  # Cells across a coarse cell
+
+    @property
+    def sigmas(self) -> tuple[float, float, float]:
+        """Over which the evidence, the neighbours' classes and the variation within a class are averaged."""
+        return 0.2 * self.noise, 0.82 * self.coarse, 2 * self.coarse
+
+    @property
+    def halo(self) -> int:
+        """How many cells away a sounding can count."""
+        near, around, wide = map(radius_of, self.sigmas)
+        return (_TURNS + 1) * around + _TURNS // 2 * (near + wide) + 2 * near
+
+    def __call__(self, evidence: Evidence, shape: tuple[int, int]) -> tuple[NDArray, NDArray]:
+        """Probabilities, shape (classes, rows, columns), and the chance that a cell is of none of the classes."""
+        near, around, wide = self.sigmas
+        weights, misfits = evidence.weights.reshape(shape), evidence.misfits.reshape(-1, *shape)
+        shift, trust = np.zeros(shape, np.float32), np.float32(_TRUST * max(self.noise, 1.5) ** 2)
+
+        def own_scores() -> NDArray:
+            return trust * blurred(evidence.likelihoods(self.spreads, shift.ravel()).reshape(-1, *shape), near)
+
+        scores = own = own_scores()
+        for turn in range(_TURNS if len(self.spreads) > 1 else 0):
+            chances = softmax(scores)
+            if turn % 2:  # Seabed varies smoothly within a class, so what the surroundings show is taken off.
+                sure = chances.max(axis=0)
+                rest = np.einsum("kij,kij->ij", chances, misfits) - shift * weights
+                shift += 1.5 * blurred(rest * sure, wide) / (blurred(weights * sure, wide) + np.float32(0.01))
+                own = own_scores()
+            scores = blurred(chances, around)
+            scores *= _PULL
+            scores += own
+        chances = softmax(np.float32(_SHARPNESS) * blurred(scores, near))
+        nearby = blurred(weights, around) + np.float32(1e-3)
+        misfit = blurred(np.einsum("kij,kij->ij", chances, misfits), around) / nearby
+        _doubt(chances, blurred(misfits, near) / (blurred(weights, near) + np.float32(1e-6)), shift, self.spreads)
+        limit = np.float32(max(_ODD, 5 * self.spreads.max()))
+        return chances, 0.5 + 0.5 * np.tanh(2 * (abs(misfit) - limit))
+
+
+def softmax(scores: NDArray) -> NDArray:
+    return _softmax(scores.reshape(len(scores), -1)).reshape(scores.shape)
+
+
+@kernel
+def _softmax(scores: NDArray) -> NDArray:
+    chances, best, total = np.empty_like(scores), scores[0].copy(), np.zeros(scores.shape[1], np.float32)
+    for own in scores:
+        for cell in range(len(best)):
+            best[cell] = max(best[cell], own[cell])
+    for index in range(len(scores)):
+        for cell in range(len(best)):
+            chances[index, cell] = exponential(max(scores[index, cell] - best[cell], np.float32(-30)))
+            total[cell] += chances[index, cell]
+    for own in chances:
+        for cell in range(len(best)):
+            own[cell] /= total[cell]
+    return chances
+
+
+@kernel
+def _doubt(chances: NDArray, means: NDArray, shift: NDArray, spreads: NDArray) -> None:
+    """Where the surroundings lean towards another class, as in a gradual transition, move up to half of the
+    likeliest class's probability to it. The neighbours agree there, but they all lean alike."""
+    for row in range(shift.shape[0]):
+        for column in range(shift.shape[1]):
+            best = towards = 0
+            most = gap = ZERO
+            for index in range(len(spreads)):
+                best = index if chances[index, row, column] > chances[best, row, column] else best
+            for index in range(len(spreads)):
+                apart = means[best, row, column] - means[index, row, column]
+                way = 2 * shift[row, column] * apart / (apart * apart + 1)
+                if way > most:
+                    towards, most, gap = index, way, abs(apart)
+            if most > 0.2:
+                power = min(max(0.6 * gap / spreads[best], 2.5), 7)
+                moved = 0.49 * min(most, 1) ** power * (chances[best, row, column] - chances[towards, row, column])
+                chances[best, row, column] -= moved
+                chances[towards, row, column] += moved

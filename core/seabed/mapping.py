@@ -1,0 +1,118 @@
+"""The rasters of one tile: classes, confidence, probabilities and the mosaic."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..rasters import grid as grids
+from ..rasters.gaps import fill_gaps, small_gaps
+from ..rasters.grid import Grid, Tile, round_size
+from ..survey.gridding import Gridding
+from ..survey.line import Run
+from .labelling import Labeller
+from .learning import Learnt
+from .looks import Baseline
+from .model import Evidence, Model
+from .offsets import levelled
+
+
+@dataclass(frozen=True)
+class Scales:
+    """Cells are labelled at about the size that the soundings support, and then joined or divided by a power of two."""
+
+    labelled: Gridding
+    grid: Grid  # Of the outputs
+    metres: float
+
+    @classmethod
+    def of(cls, learnt: Learnt, cell_size: float | None) -> "Scales":
+        survey = learnt.survey
+        natural = round_size(max(learnt.coarse.metres / 4, survey.typical("across"), survey.typical("along")))
+        output = Gridding.of(survey, cell_size or natural)
+        power = int(np.clip(math.floor(math.log2(1.25 * natural / output.metres)), -math.log2(grids.TILE), 5))
+        labelled = Gridding.of(survey, output.metres * 2.0**power)
+        larger, times = (labelled if power > 0 else output).grid, 1 << abs(power)
+        smaller = replace(larger, cell=larger.cell / times, height=larger.height * times, width=larger.width * times)
+        inner, outer = (larger, smaller) if power > 0 else (smaller, larger)
+        return cls(replace(labelled, grid=inner), outer, output.metres)
+
+    @property
+    def zoom(self) -> float:
+        return self.grid.width / self.labelled.grid.width
+
+    def resized(self, layers: NDArray) -> NDArray:
+        """From labelled cells to output cells. NaN is missing."""
+        if self.zoom >= 1:
+            return layers.repeat(int(self.zoom), -1).repeat(int(self.zoom), -2) if self.zoom > 1 else layers
+        times = round(1 / self.zoom)
+        blocks = layers.reshape(len(layers), layers.shape[1] // times, times, -1, times)
+        counts = np.isfinite(blocks).sum(axis=(2, 4), dtype=np.float32)
+        return np.asarray(np.nansum(blocks, axis=(2, 4)) / np.where(counts > 0, counts, np.float32(np.nan)))
+
+
+@dataclass(frozen=True)
+class Mapper:
+    baseline: Baseline
+    offsets: NDArray
+    model: Model
+    labeller: Labeller
+    scales: Scales
+    naming: NDArray  # The chance of each of the map's classes, for each acoustic class and then for none of them
+    levels: NDArray | None  # For a mosaic: each class's reference level at each frequency
+
+    @property
+    def halo(self) -> int:
+        return max(self.labeller.halo, 2 * self.scales.labelled.widest_gap)
+
+    @property
+    def side(self) -> int:
+        return round(grids.TILE / max(self.scales.zoom, 1))
+
+    def tile(self, piece: tuple[Tile, Sequence[Run]]) -> tuple[Tile, list[NDArray]]:
+        """The output tile; its probabilities of the map's classes and of the acoustic ones; and its mosaic."""
+        tile, runs = piece
+        gridding, area = self.scales.labelled, self._area(tile)
+        shape, cells = (area.height, area.width), area.height * area.width
+        radii, evidence = np.zeros(cells, np.uint8), Evidence.none(len(self.model), cells)
+        bands, seen = {}, np.zeros(shape, bool)
+        for band in sorted({self.baseline.lines[run.line][1] for run in runs}):
+            before = None if self.levels is None else (evidence.weights.copy(), evidence.misfits.copy())
+            own = [run for run in runs if self.baseline.lines[run.line][1] == band]
+            for looks in self.baseline.looks(gridding, area, own, (seen.ravel(), radii)):
+                evidence.add(self.model, levelled(looks, self.offsets))
+            if before:
+                bands[band] = (evidence.weights - before[0], evidence.misfits - before[1])
+
+        def gaps(seen: NDArray) -> NDArray:
+            return small_gaps(seen, gridding.gap, radii.reshape(shape))
+
+        inside = (
+            slice(None),
+            *(
+                slice(start, start + size)
+                for start, size in ((tile.row - area.row, tile.height), (tile.column - area.column, tile.width))
+            ),
+        )
+        chances, odd = self.labeller(evidence, shape)
+        surveyed = np.where(seen | (gaps(seen) > 0), np.float32(1), np.float32(np.nan))
+        acoustic, odd = (chances * surveyed)[inside], odd[None][inside]
+        named = np.einsum("kc,kij->cij", self.naming[:-1], acoustic * (1 - odd)) + self.naming[-1][:, None, None] * odd
+        mosaic = np.full((0 if self.levels is None else self.levels.shape[1], *shape), np.nan, np.float32)
+        for band, (weights, misfits) in bands.items():
+            with np.errstate(invalid="ignore", divide="ignore"):
+                levels = misfits / np.where(weights > 1e-3, weights, np.nan) + self.levels[:, band, None]
+            level = (np.rint(64 * (levels.reshape(-1, *shape) * chances).sum(axis=0)) / 64).astype(np.float32)
+            mosaic[band] = fill_gaps(level, gaps(np.isfinite(level)))
+        placed = Tile(*(round(self.scales.zoom * value) for value in vars(tile).values()))
+        return placed, [self.scales.resized(v) if len(v) else v for v in (named, acoustic, mosaic[inside])]
+
+    def _area(self, tile: Tile) -> Tile:
+        """With its halo, as far as the grid goes, and a margin for the gaps beyond that."""
+        gridding = self.scales.labelled
+        grown, margin = tile.grown(self.halo), 2 * gridding.widest_gap
+        top, left = max(grown.row, -margin), max(grown.column, -margin)
+        bottom = min(grown.row + grown.height, gridding.grid.height + margin)
+        return Tile(top, left, bottom - top, min(grown.column + grown.width, gridding.grid.width + margin) - left)

@@ -1,0 +1,123 @@
+"""Classes of angular response, and how well each explains the looks in a cell."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..compiled import ONE, ZERO, decibels, f4, kernel
+from ..survey.response import DEGREES
+from .looks import Looks
+
+TAILS = 6  # The degrees of freedom of Student's t, which forgives a wild cell
+
+_ANGLES = np.arange(DEGREES) + 0.5
+
+
+def _bumps(middles: NDArray, widths: NDArray | float, heights: NDArray | float) -> NDArray:
+    return np.asarray(heights * np.exp(-0.5 * ((_ANGLES[:, None] - middles) / widths) ** 2))
+
+
+# A curve is a sum of these shapes, each as large as it may be expected to be. All classes share the fine ones.
+_STRAIGHT = np.column_stack([np.full(DEGREES, 30), 0.1 * (_ANGLES - 45)])
+_OWN = np.column_stack(
+    [
+        _STRAIGHT,
+        _bumps(np.array([0, 0, 8, 14]), np.array([4, 10, 4, 5]), np.array([3, 4, 1.5, 1.5])),
+        _bumps(np.array([24, 36, 48, 58, 68, 80]), 8, np.array([1, 0.6, 0.6, 0.8, 2, 3])),
+    ]
+)
+_SHARED = _bumps(np.append(np.arange(0, 20, 2.5), np.arange(20, 85, 5)), np.repeat([2.0, 4], [8, 13]), 0.5)
+_INDEPENDENT = 0.2  # Neighbouring cells share their variation, so each counts for only so much.
+
+
+@dataclass(frozen=True)
+class Model:
+    curves: NDArray  # Less the baseline, shape (classes, frequencies by degrees)
+    spreads: NDArray  # Of the level from cell to cell within each class, without the noise
+
+    def __len__(self) -> int:
+        return len(self.curves)
+
+    def __getitem__(self, some: NDArray) -> "Model":
+        return Model(self.curves[some], self.spreads[some])
+
+
+def smooth_curves(weights: NDArray, sums: NDArray, straight: bool = False) -> NDArray:
+    """The likeliest smooth curves, from each class's weights and weighted levels at each frequency and degree."""
+    count, own = len(weights), _STRAIGHT if straight else _OWN
+    weights, sums = (_INDEPENDENT * v.reshape(count, -1, DEGREES).transpose(1, 0, 2) for v in (weights, sums))
+    usual = sums.sum(axis=(0, 2)) / (weights.sum(axis=(0, 2)) + 1e-9)  # At a frequency that never saw the class
+    sums = sums - weights * usual[:, None]
+    # Each class's own terms are eliminated, which leaves a small system for those that are shared.
+    weighted = own.T * weights[:, :, None]
+    crossed = weighted @ _SHARED
+    solved = np.linalg.solve(
+        weighted @ own + np.eye(len(own.T)), np.concatenate([crossed, (sums @ own)[..., None]], -1)
+    )
+    removed = (crossed.swapaxes(-1, -2) @ solved).sum(axis=1)
+    normal = _SHARED.T * weights.sum(axis=1)[:, None] @ _SHARED + np.eye(len(_SHARED.T)) - removed[..., :-1]
+    shared = np.linalg.solve(normal, (sums.sum(axis=1) @ _SHARED)[..., None] - removed[..., -1:])
+    terms = solved[..., -1] - (solved[..., :-1] @ shared[:, None])[..., 0]
+    curves = terms @ own.T + (_SHARED @ shared).swapaxes(1, 2) + usual[:, None]
+    return np.asarray(curves.transpose(1, 0, 2).reshape(count, -1), np.float32)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """For each cell: the count and weight of its looks, and their weighted misfit to each class and its square."""
+
+    counts: NDArray
+    weights: NDArray
+    misfits: NDArray  # Shape (classes, cells)
+    squares: NDArray
+
+    @classmethod
+    def none(cls, classes: int, cells: int) -> "Evidence":
+        return cls(*np.zeros((2, cells), np.float32), *np.zeros((2, classes, cells), np.float32))
+
+    @classmethod
+    def of(cls, model: Model, looks: Looks, cells: int) -> "Evidence":
+        evidence = cls.none(len(model), cells)
+        evidence.add(model, looks)
+        return evidence
+
+    def add(self, model: Model, looks: Looks) -> None:
+        _add(*vars(self).values(), model.curves, looks.cell, looks.place, looks.level, looks.weight)
+
+    def likelihoods(self, spreads: NDArray, shift: NDArray | None = None) -> NDArray:
+        """Their logarithms, shape (classes, cells). All looks at a cell share its departure from the class's level,
+        of which `shift` is known."""
+        shift = np.zeros_like(self.weights) if shift is None else shift
+        return _likelihoods(*vars(self).values(), np.asarray(spreads**2, np.float32), shift)
+
+
+@kernel
+def _add(
+    counts: NDArray, weights: NDArray, misfits: NDArray, squares: NDArray, curves: NDArray, cell: NDArray,
+    place: NDArray, level: NDArray, weight: NDArray,
+) -> None:  # fmt: skip
+    for look in range(len(cell)):
+        at, own, value, where = cell[look], weight[look], level[look], place[look]
+        counts[at] += ONE
+        weights[at] += own
+        for index in range(len(curves)):
+            misfit = value - curves[index, where]
+            misfits[index, at] += own * misfit
+            squares[index, at] += own * misfit * misfit
+
+
+@kernel
+def _likelihoods(
+    counts: NDArray, weights: NDArray, misfits: NDArray, squares: NDArray, variances: NDArray, shift: NDArray
+) -> NDArray:
+    found = np.empty_like(misfits)
+    for index in range(len(variances)):
+        variance = variances[index]
+        for cell in range(len(weights)):
+            misfit, widening = misfits[index, cell] - shift[cell] * weights[cell], ONE + variance * weights[cell]
+            square = squares[index, cell] - shift[cell] * (misfit + misfits[index, cell])
+            distance = max(square - variance * misfit * misfit / widening, ZERO)
+            logarithms = (f4(TAILS) + counts[cell]) * decibels(ONE + distance / f4(TAILS)) + decibels(widening)
+            found[index, cell] = f4(-0.5 * np.log(10) / 10) * logarithms
+    return found

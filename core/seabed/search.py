@@ -1,0 +1,145 @@
+"""Moves that change which classes there are: merging, splitting, uncrossing and dropping."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..survey.response import DEGREES
+from ..tools.classification import MOST_CLASSES
+from .distinctness import LEAST, PRICE, SMALLEST, SURELY, length, merit
+from .fitting import Fit
+from .sample import Sample
+
+_SLICES = 7
+
+
+def sliced(sample: Sample) -> Fit:
+    """More classes than there are likely to be, by level alone."""
+    levels = _levels(Fit.single(sample))
+    low, high = np.percentile(levels, (2, 98))
+    cuts = np.linspace(low, high, int(np.clip((high - low) / 1.5, 1, _SLICES)) + 1)[1:-1]
+    return Fit.of(sample, np.searchsorted(cuts, levels), straight=True).settled(3, straight=True)
+
+
+def improved(fit: Fit) -> Fit:
+    """One round of all the moves."""
+    fit = _merged(_uncrossed(fit.settled(3)))
+    more = split(fit)
+    return _pruned(fit if more is fit else _merged(_uncrossed(more)))
+
+
+def with_count(fit: Fit, count: int) -> Fit:
+    """Just so many classes, unless the cells are too few or too alike."""
+    while len(fit) > count:
+        fit = min((_without(fit, index) for index in range(len(fit))), key=length)
+    while len(fit) < count:
+        levels = _levels(fit)
+        widest = fit.labels == np.argmax(np.bincount(fit.labels, levels**2))
+        more = Fit.of(fit.sample, np.where(widest & (levels > np.median(levels[widest])), len(fit), fit.labels))
+        if len(more) <= len(fit):
+            break
+        fit = settled if len(settled := more.settled(4)) == len(more) else more
+    return fit
+
+
+def split(fit: Fit, rare: bool = False) -> Fit:
+    """Halve each class that holds two. With `rare`, only look round its oddest cells."""
+    for index in range(len(fit)):
+        if index < len(fit) < MOST_CLASSES:
+            kept, sample = fit.part(index)
+            if len(sample) > 4 * SMALLEST:
+                whole = Fit.single(sample)
+                starts = (_odd(whole), *(() if rare else _cuts(whole)))
+                trials = (Fit.of(sample, start, straight=True).settled(2, straight=True) for start in starts)
+                if pairs := [trial for trial in trials if len(trial) > 1 and trial.cores().min() >= SMALLEST / 2]:
+                    pair = Fit.of(sample, min(pairs, key=length).labels).settled(5)
+                    if merit(pair, whole) > 0:
+                        fit = fit.with_part(kept, np.array([index, len(fit)])[pair.labels]).settled(3)
+    return fit
+
+
+def _levels(fit: Fit) -> NDArray:
+    """How far the seabed round each cell lies above its class."""
+    return np.asarray(fit.sample.around(fit.misfits[0]) / fit.sample.around(fit.sample.weights))
+
+
+def _cuts(whole: Fit) -> Iterator[NDArray]:
+    """By level, by tilt, and by the contrast between frequencies."""
+    sample, residuals = whole.sample, whole.residuals() * whole.sample.looks.weight
+    band, angle = np.divmod(sample.looks.place.astype(np.float32), DEGREES)
+    for shape in [1, angle - 45] + [band - band.mean()] * (sample.bands > 1):
+        yield sample.around(sample.total(residuals * shape)) > 0
+
+
+def _odd(whole: Fit) -> NDArray:
+    around = whole.sample.around
+    odd = around(around(whole.misfits[0])) / np.sqrt(around(around(whole.sample.weights)))
+    odd *= np.sign(odd[abs(odd).argmax()])
+    return np.asarray(odd > 0.6 * odd.max())
+
+
+def _without(fit: Fit, index: int) -> Fit:
+    return Fit.of(fit.sample, fit.relabelled(without=index)).settled(3)
+
+
+def _merged(fit: Fit) -> Fit:
+    """Until all classes are distinct. The nearest are tried first."""
+    while len(fit) > 1:
+        if (cores := fit.cores()).min() < SMALLEST:
+            fit = _without(fit, int(cores.argmin()))
+            continue
+        pairs = sorted(combinations(range(len(fit)), 2), key=lambda pair: fit.distances[pair])
+        alike = next((pair for pair in pairs if fit.distances[pair] < SURELY and not _distinct(fit, *pair)), None)
+        if not alike:
+            break
+        fit = Fit.of(fit.sample, np.where(fit.labels == alike[1], alike[0], fit.labels)).settled(2)
+    return fit
+
+
+def _distinct(fit: Fit, one: int, other: int) -> bool:
+    if fit.distances[one, other] < LEAST:
+        return False
+    kept, sample = fit.part(one, other)
+    return len(sample) > SMALLEST and merit(Fit.of(sample, fit.labels[kept] == other), Fit.single(sample)) > 0
+
+
+def _pruned(fit: Fit) -> Fit:
+    """Without any class that is a mere rim, or that copies one class at some angles and another at the rest."""
+    while len(fit) > 2:
+        gaps, sizes = abs(fit.evidence.misfits - fit.misfits[0]) / fit.sample.weights, np.bincount(fit.labels)
+        gaps[fit.labels, np.arange(len(fit.labels))] = np.inf
+        nearest, cores = np.bincount(fit.labels, gaps.min(axis=0)) / sizes, fit.cores() / sizes
+        suspects = [i for i in np.argsort(nearest * cores)[:3] if nearest[i] < 2 * LEAST or cores[i] < 0.2]
+        trials = [_without(fit, index) for index in suspects]
+        costs = [length(fewer) - 0.1 * sizes[index] for fewer, index in zip(trials, suspects, strict=True)]
+        if not trials or min(costs) > length(fit) + PRICE * fit.sample.bands:
+            break
+        fit = trials[np.argmin(costs)]
+    return fit
+
+
+def _uncrossed(fit: Fit) -> Fit:
+    """Where two curves meet, each may have gone on along the other's. The patches that span that angle tell."""
+    for pair in combinations(range(len(fit)), 2):
+        if pair[1] < len(fit) and (angle := _meeting(fit, list(pair))):
+            kept, sample = fit.part(*pair)
+            if len(sample) > 4 * SMALLEST:
+                now, looks = Fit.of(sample, fit.labels[kept] == pair[1]), sample.looks
+                beyond = sample.total(looks.weight * (looks.place % DEGREES - np.float32(angle))) > 0
+                swapped = Fit.of(sample, now.labels ^ beyond).settled(4)
+                if len(swapped) == 2 and length(swapped) < length(now.settled(2)) - PRICE:
+                    fit = fit.with_part(kept, np.array(pair)[swapped.labels]).settled(3)
+    return fit
+
+
+def _meeting(fit: Fit, pair: list[int]) -> int:
+    """The degree at which two curves come close and part again, or 0."""
+    curves, weights = (values[pair].reshape(2, -1, DEGREES) for values in (fit.model.curves, fit.weights))
+    gaps, shares = np.sqrt(((curves[0] - curves[1]) ** 2).mean(axis=0)), weights.sum(axis=(0, 1)).cumsum()
+    seen = np.flatnonzero((shares > 0.01 * shares[-1]) & (shares < 0.99 * shares[-1]))
+    gaps = gaps[seen]
+    dips = np.minimum(np.maximum.accumulate(gaps), np.maximum.accumulate(gaps[::-1])[::-1]) - gaps
+    dips *= gaps < 2.5 * LEAST
+    return int(seen[dips.argmax()]) if dips.max(initial=0) > 0.4 else 0
