@@ -114,6 +114,6 @@ def _offsets(page: Page, learnt: Learnt) -> None:
         ("Line", "kHz", "Port", "Starboard"),
         [
             (line.name, line.frequency, *(Number(round(-offset, 1) + 0, ".1f") for offset in sides))
-            for line, sides in zip(learnt.survey.lines, learnt.offsets.reshape(-1, 2), strict=True)
+            for line, sides in zip(learnt.survey.lines, learnt.offsets.sides.reshape(-1, 2), strict=True)
         ],
     )

@@ -14,7 +14,7 @@ _OUTLINE = 0.6  # Many outlines would fit nearly as well as the one that is desc
 PRICE = 12  # Of one more curve, in nats
 
 
-def length(fit: Fit) -> float:
+def length(fit: Fit, charge: float = _OUTLINE) -> float:
     """The nats that it takes to describe a sample by these classes.
 
     Each cell's level is predicted from its neighbours'. So smooth variation is cheap, and one more class pays for its
@@ -31,7 +31,7 @@ def length(fit: Fit) -> float:
     outline = -xlogy(counts, counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)).sum()
     outline += counts[:, 2].sum() * np.log(max(len(fit) - 1, 1))
     return float(
-        freedom * np.log(within) / 2 + xlogy(cells, errors / np.maximum(cells, 1) + 1e-9).sum() / 2 + _OUTLINE * outline
+        freedom * np.log(within) / 2 + xlogy(cells, errors / np.maximum(cells, 1) + 1e-9).sum() / 2 + charge * outline
     )
 
 
@@ -82,13 +82,16 @@ def valley(pair: Fit) -> float:
     weights = sample.around(sample.total(apart * (high - low)[looks.place]))
     places = sample.around(sample.total(apart * (looks.level - low[looks.place]))) / (weights + 1e-9)
     clear = weights > 0.25 * np.median(weights)
-    low, middle, high = (np.count_nonzero(clear & (abs(places - at) < 0.17)) for at in (0, 0.5, 1))
-    return (middle + 20) / (min(low, high) + 1)
+    tenths = np.bincount(np.rint(10 * places[clear] + 5).clip(0, 20).astype(int), minlength=21)
+    density = np.convolve(tenths, np.ones(3), "same")  # The classes lie at 5 and 15.
+    return float((density[10] + 20) / (min(density[3:7].max(), density[14:18].max()) + 1))
 
 
-def merit(pair: Fit, whole: Fit) -> float:
-    """Positive if two classes are distinct. `whole` has one class for the same sample."""
+def distinct(pair: Fit, whole: Fit) -> bool:
+    """`whole` has one class for the same sample. A class that is only the tail of the other pays its outline in full."""
     if len(pair) < 2 or pair.cores().min() < SMALLEST or pair.distances[0, 1] < LEAST:
-        return -np.inf
+        return False
     gain = length(whole) - length(pair) - PRICE * pair.sample.bands
-    return 1 if gain <= 0 and (pair.distances[0, 1] > SURELY or valley(pair) < 0.7) else gain
+    if gain > len(pair.sample) / 4 or pair.distances[0, 1] > SURELY or (dip := valley(pair)) < 0.65:
+        return True
+    return bool(gain > 0 and (dip < 1.25 or length(whole) - length(pair, 1) > PRICE * pair.sample.bands))

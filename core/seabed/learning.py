@@ -12,7 +12,7 @@ from ..survey.response import DEGREES
 from ..work import Work, checkpoint
 from .fitting import Fit
 from .looks import Baseline
-from .offsets import Meetings, less
+from .offsets import Meetings, Offsets
 from .sample import Sample
 from .search import improved, sliced, split, with_count
 
@@ -27,7 +27,7 @@ class Learnt:
     baseline: Baseline
     coarse: Gridding
     noise_cell: float  # Metres across a cell with the usual noise, which the coarse cells are at least
-    offsets: NDArray  # Of each side of each line, to subtract
+    offsets: Offsets
     fit: Fit
     suggested: int  # The number of classes that the data show
 
@@ -61,26 +61,26 @@ class Learnt:
         return Fit.of(fit.sample, np.argsort(np.argsort(self.levels(fit).mean(axis=1)))[fit.labels])
 
 
-def _classes(sample: Sample, halves: int, count: int, searched: float) -> tuple[NDArray, Fit, int]:
+def _classes(sample: Sample, halves: int, count: int, searched: float) -> tuple[Offsets, Fit, int]:
     """The offsets, the fit, and the number of classes that it had before `count` was imposed."""
     meetings = Meetings.of(sample, halves)
     offsets = meetings.first_guess(sample)
     chosen = sample.thinned(searched / len(sample.looks))
-    fit = _from_outside(less(sample, offsets)[chosen])
+    fit = _from_outside(offsets(sample)[chosen])
     for turn in range(3):
         checkpoint(0.3 + 0.2 * turn)
-        whole = fit.extended(less(sample, offsets), chosen)
+        whole = fit.extended(offsets(sample), chosen)
         offsets = meetings.refined(whole, offsets)
-        before = Fit.of(less(sample, offsets)[chosen], whole.labels[chosen])
+        before = Fit.of(offsets(sample)[chosen], whole.labels[chosen])
         fit = improved(before)
         if len(fit) == len(before) and np.mean(fit.labels != before.labels) < 0.05:
             break
-    fit = fit.extended(less(sample, offsets), chosen)
+    fit = fit.extended(offsets(sample), chosen)
     if not chosen.all() and len(more := split(fit, rare=True)) > len(fit):
         fit = improved(more)
     suggested, fit = len(fit), with_count(fit, count) if count else fit
     offsets = meetings.refined(fit, offsets)
-    return offsets, Fit.of(less(sample, offsets), fit.labels), suggested
+    return offsets, Fit.of(offsets(sample), fit.labels), suggested
 
 
 def _from_outside(sample: Sample) -> Fit:

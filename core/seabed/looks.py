@@ -93,20 +93,25 @@ class Baseline:
 
 
 def _noise(lines: Sequence[Line]) -> NDArray:
-    """From the difference between one three beams and the next, as neighbouring beams may share their speckle."""
-    changes, angles = [], []
-    for line in lines[:: 1 + len(lines) // 6]:
-        run = next(line.runs(line.pings // 2 - min(line.pings // 2, 20), soundings=60_000 // min(len(lines), 6)))
-        level, incidence = (values[: len(values) // 3 * 3] for values in run.read("backscatter", "incidence")[1:])
-        means = level[::3] + level[1::3] + level[2::3]
-        changes.append(abs(means[1:-1] - (means[2:] + means[:-2]) / 2) / np.sqrt(4.5) / 0.6745)
-        angles.append(incidence[4:-3:3])
-    change, angle = np.concatenate(changes), np.concatenate(angles)
-    middles = np.arange(0, DEGREES, 10)
-    found = np.array([median(np.append(change[abs(angle - middle) < 8], np.nan), 60) for middle in middles])
-    known, usual = np.isfinite(found), np.median(change) if len(change) else 3
+    """From the roughness across the swath. It is raised as far as neighbouring beams share their speckle."""
+    runs = [
+        next(line.runs(max(line.pings // 2 - 20, 0), soundings=60_000 // min(len(lines), 6)))
+        for line in lines[:: 1 + len(lines) // 6]
+    ]
+    level, incidence = map(np.concatenate, zip(*(run.read("backscatter", "incidence")[1:] for run in runs), strict=True))
+    if len(level) < 100:
+        return np.full(DEGREES, 3.0)
+
+    def roughness(values: NDArray) -> NDArray:
+        return np.asarray(abs(values[1:-1] - (values[2:] + values[:-2]) / 2) / (0.6745 * np.sqrt(1.5)))
+
+    rough, middles = roughness(level), np.arange(0, DEGREES, 10)
+    usual = max(np.median(rough), 0.3)
+    shared = np.median(roughness(level[: len(level) // 3 * 3].reshape(-1, 3).sum(axis=1))) / np.sqrt(3) / usual
+    found = np.array([median(np.append(rough[abs(incidence[1:-1] - at) < 8], np.nan), 60) for at in middles])
+    known = np.isfinite(found)
     by_degree = np.interp(np.arange(DEGREES), middles[known], found[known]) if known.any() else np.full(DEGREES, usual)
-    return np.asarray(np.maximum(by_degree, max(0.7 * usual, 0.3)))
+    return np.asarray(np.maximum(by_degree, 0.7 * usual) * max(shared - 0.1, 1))
 
 
 @kernel
@@ -118,8 +123,8 @@ def _mark(sounded: NDArray, cells: NDArray) -> None:
 
 @kernel
 def _gather(
-    slots: NDArray, made: int, curve: NDArray, limits: NDArray, spoilt: NDArray, first: NDArray, cells: NDArray, angle: NDArray,
-    incidence: NDArray, level: NDArray,
+    slots: NDArray, made: int, curve: NDArray, limits: NDArray, spoilt: NDArray, first: NDArray, cells: NDArray,
+    angle: NDArray, incidence: NDArray, level: NDArray,
 ) -> tuple[NDArray, NDArray]:  # fmt: skip
     """Each look's cell, side and band; and its count, and sums of incidence, level and squared level.
 

@@ -16,7 +16,7 @@ from .labelling import Labeller
 from .learning import Learnt
 from .looks import Baseline
 from .model import Evidence, Model
-from .offsets import levelled
+from .offsets import Offsets
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Scales:
 @dataclass(frozen=True)
 class Mapper:
     baseline: Baseline
-    offsets: NDArray
+    offsets: Offsets
     model: Model
     labeller: Labeller
     scales: Scales
@@ -82,7 +82,7 @@ class Mapper:
             before = None if self.levels is None else (evidence.weights.copy(), evidence.misfits.copy())
             own = [run for run in runs if self.baseline.lines[run.line][1] == band]
             for looks in self.baseline.looks(gridding, area, own, (seen.ravel(), radii)):
-                evidence.add(self.model, levelled(looks, self.offsets))
+                evidence.add(self.model, self.offsets.off(looks))
             if before:
                 bands[band] = (evidence.weights - before[0], evidence.misfits - before[1])
 

@@ -10,12 +10,30 @@ from scipy.sparse.linalg import spsolve
 
 from ..compiled import kernel
 from ..survey.response import DEGREES
+from .asymmetry import asymmetry
 from .fitting import Fit
 from .looks import Looks
 from .sample import Sample
 
 _MOST_PAIRS = 400  # For each two sides
 _USUAL = 1.0  # dB: how large an offset may be expected to be
+
+
+@dataclass(frozen=True)
+class Offsets:
+    """The dB to subtract from looks."""
+
+    sides: NDArray  # For each side of each line
+    asymmetry: NDArray  # To starboard at each frequency and degree, and its negative to port
+
+    def of(self, looks: Looks) -> NDArray:
+        return _offsets(self.sides, self.asymmetry, looks.half, looks.place)
+
+    def off(self, looks: Looks) -> Looks:
+        return replace(looks, level=looks.level - self.of(looks))
+
+    def __call__(self, sample: Sample) -> Sample:
+        return replace(sample, looks=self.off(sample.looks))
 
 
 @dataclass(frozen=True)
@@ -37,8 +55,10 @@ class Meetings:
         kept = np.random.default_rng(0).random(len(link)) * np.bincount(link)[link] < _MOST_PAIRS
         return cls(pairs[:, kept], link[kept], np.array(np.divmod(keys, halves)), halves)
 
-    def first_guess(self, sample: Sample) -> NDArray:
+    def first_guess(self, sample: Sample) -> Offsets:
         """Before the classes are known. Groups of lines that never meet are aligned by their histograms."""
+        uneven = Offsets(np.zeros(self.halves), asymmetry(sample, sample.looks.level, 1))
+        sample = uneven(sample)
         looks = sample.looks
         angles = (looks.place % DEGREES).astype(float)[self.pairs]
         differences, weights = self._links(sample, looks.level, (0.08 * (angles[0] - angles[1])) ** 2)
@@ -46,18 +66,21 @@ class Meetings:
         joined = weights > 4
         graph = sparse.coo_matrix((weights[joined], self.ends[:, joined]), (self.halves, self.halves))
         groups = connected_components(graph, directed=False)[1]
-        return np.asarray(offsets + _aligned(sample, offsets, groups)[groups])
+        return replace(uneven, sides=offsets + _aligned(sample, offsets, groups)[groups])
 
-    def refined(self, fit: Fit, offsets: NDArray) -> NDArray:
+    def refined(self, fit: Fit, offsets: Offsets) -> Offsets:
         """From a fit to the sample less these offsets."""
         looks = fit.sample.looks
-        residuals, inner = fit.residuals() + offsets[looks.half], fit.inner[looks.cell]
+        left, inner = fit.residuals(), fit.inner[looks.cell]
+        unlevelled, sides = left + offsets.of(looks), offsets.sides[looks.half]
+        uneven = Offsets(np.zeros(self.halves), asymmetry(fit.sample, unlevelled - sides, inner))
+        residuals = unlevelled - uneven.of(looks)
         differences, weights = self._links(fit.sample, residuals, 0.2 / inner[self.pairs].prod(axis=0) - 0.2)
-        shares = inner / (1 + 1 / looks.weight) * (abs(residuals - offsets[looks.half]) < 3)
+        shares = inner / (1 + 1 / looks.weight) * (abs(left) < 3)
         totals = np.bincount(looks.half, shares, self.halves) + 1e-9
         means = np.bincount(looks.half, shares * residuals, self.halves) / totals
         # Seabed varies within its class at every scale, so no side's mean says much.
-        return self._solve(differences, weights, means, 1 / (0.4**2 + 30 / totals))
+        return replace(uneven, sides=self._solve(differences, weights, means, 1 / (0.4**2 + 30 / totals)))
 
     def _links(self, sample: Sample, levels: NDArray, doubts: NDArray) -> tuple[NDArray, NDArray]:
         """The usual difference across each link, and its weight."""
@@ -98,14 +121,6 @@ class Meetings:
         return offsets
 
 
-def levelled(looks: Looks, offsets: NDArray) -> Looks:
-    return replace(looks, level=looks.level - offsets.astype(np.float32)[looks.half])
-
-
-def less(sample: Sample, offsets: NDArray) -> Sample:
-    return replace(sample, looks=levelled(sample.looks, offsets))
-
-
 def _aligned(sample: Sample, offsets: NDArray, groups: NDArray) -> NDArray:
     """For each group, the shift of up to 2.5 dB that best matches its histogram to those of the larger ones."""
     looks, count, step, bins = sample.looks, groups.max() + 1, 0.125, 400
@@ -126,6 +141,14 @@ def _aligned(sample: Sample, offsets: NDArray, groups: NDArray) -> NDArray:
             shifts[group] = trials[np.argmax(scores - (trials * step / _USUAL) ** 2 / 2)]
         others += np.roll(own, -int(shifts[group]))
     return (shifts - np.average(shifts, weights=sizes + 1e-9)) * step
+
+
+@kernel
+def _offsets(sides: NDArray, uneven: NDArray, half: NDArray, place: NDArray) -> NDArray:
+    found = np.empty(len(half), np.float32)
+    for look in range(len(half)):
+        found[look] = sides[half[look]] + (2.0 * (half[look] & 1) - 1) * uneven[place[look]]
+    return found
 
 
 @kernel

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..survey.response import DEGREES
 from ..tools.classification import MOST_CLASSES
-from .distinctness import LEAST, PRICE, SMALLEST, SURELY, length, merit
+from .distinctness import LEAST, PRICE, SMALLEST, SURELY, distinct, length
 from .fitting import Fit
 from .sample import Sample
 
@@ -55,7 +55,7 @@ def split(fit: Fit, rare: bool = False) -> Fit:
                 trials = (Fit.of(sample, start, straight=True).settled(2, straight=True) for start in starts)
                 if pairs := [trial for trial in trials if len(trial) > 1 and trial.cores().min() >= SMALLEST / 2]:
                     pair = Fit.of(sample, min(pairs, key=length).labels).settled(5)
-                    if merit(pair, whole) > 0:
+                    if distinct(pair, whole):
                         fit = fit.with_part(kept, np.array([index, len(fit)])[pair.labels]).settled(3)
     return fit
 
@@ -91,18 +91,18 @@ def _merged(fit: Fit) -> Fit:
             fit = _without(fit, int(cores.argmin()))
             continue
         pairs = sorted(combinations(range(len(fit)), 2), key=lambda pair: fit.distances[pair])
-        alike = next((pair for pair in pairs if fit.distances[pair] < SURELY and not _distinct(fit, *pair)), None)
+        alike = next((pair for pair in pairs if fit.distances[pair] < SURELY and not _apart(fit, *pair)), None)
         if not alike:
             break
         fit = Fit.of(fit.sample, np.where(fit.labels == alike[1], alike[0], fit.labels)).settled(2)
     return fit
 
 
-def _distinct(fit: Fit, one: int, other: int) -> bool:
+def _apart(fit: Fit, one: int, other: int) -> bool:
     if fit.distances[one, other] < LEAST:
         return False
     kept, sample = fit.part(one, other)
-    return len(sample) > SMALLEST and merit(Fit.of(sample, fit.labels[kept] == other), Fit.single(sample)) > 0
+    return len(sample) > SMALLEST and distinct(Fit.of(sample, fit.labels[kept] == other), Fit.single(sample))
 
 
 def _pruned(fit: Fit) -> Fit:
@@ -127,8 +127,9 @@ def _uncrossed(fit: Fit) -> Fit:
             kept, sample = fit.part(*pair)
             if len(sample) > 4 * SMALLEST:
                 now, looks = Fit.of(sample, fit.labels[kept] == pair[1]), sample.looks
-                beyond = sample.total(looks.weight * (looks.place % DEGREES - np.float32(angle))) > 0
-                swapped = Fit.of(sample, now.labels ^ beyond).settled(4)
+                past = sample.total(looks.weight * (looks.place % DEGREES - np.float32(angle))) / sample.weights
+                clear = abs(past) > 6
+                swapped = Fit.of(sample, sample.filled(clear, (now.labels ^ (past > 0))[clear])).settled(4)
                 if len(swapped) == 2 and length(swapped) < length(now.settled(2)) - PRICE:
                     fit = fit.with_part(kept, np.array(pair)[swapped.labels]).settled(3)
     return fit
