@@ -8,7 +8,7 @@ from ..compiled import kernel
 from .fitting import Fit
 
 LEAST = 1.0  # dB between two classes' curves
-SURELY = 4.5  # Classes this far apart are kept apart, even on a smooth gradient.
+SURELY = 3.8  # Classes this far apart are kept apart, even on a smooth gradient.
 SMALLEST = 8  # Cells, not counting those on boundaries
 _OUTLINE = 0.6  # Many outlines would fit nearly as well as the one that is described, so it is charged in part.
 PRICE = 12  # Of one more curve, in nats
@@ -92,6 +92,7 @@ def distinct(pair: Fit, whole: Fit) -> bool:
     if len(pair) < 2 or pair.cores().min() < SMALLEST or pair.distances[0, 1] < LEAST:
         return False
     gain = length(whole) - length(pair) - PRICE * pair.sample.bands
-    if gain > len(pair.sample) / 4 or pair.distances[0, 1] > SURELY or (dip := valley(pair)) < 0.65:
+    apart = pair.distances[0, 1]
+    if gain > len(pair.sample) / 4 or apart > SURELY or (apart > 2.2 and valley(pair) < 0.85):
         return True
-    return bool(gain > 0 and (dip < 1.25 or length(whole) - length(pair, 1) > PRICE * pair.sample.bands))
+    return bool(gain > 0 and ((apart > 2.2 and valley(pair) < 1.25) or length(whole) - length(pair, 1) > PRICE * pair.sample.bands))

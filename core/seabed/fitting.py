@@ -37,7 +37,7 @@ class Fit:
         weights, sums = _tally(
             count, sample.bands * DEGREES, labels, share, looks.cell, looks.place, looks.level, looks.weight
         )
-        curves = smooth_curves(weights, sums, straight)
+        curves = smooth_curves(weights, sums, straight or sample.oblique)
         means = _misfits(curves, labels, looks.cell, looks.place, looks.level, looks.weight)[0] / sample.weights
         sizes = np.bincount(labels, share)
         excess = np.bincount(labels, share * (np.minimum(means**2, 9 + 9 / sample.weights) - 1 / sample.weights))

@@ -37,7 +37,7 @@ class Learnt:
         baseline = Baseline.of(survey, work.part(0, 0.3))
         noise_cell = baseline.cell_for(survey, _ERROR)
         size = max(
-            noise_cell, 0.1 * survey.typical("altitude"), 3 * survey.typical("across"), 2 * survey.typical("along")
+            noise_cell, 0.07 * survey.typical("altitude"), 3 * survey.typical("across"), 2 * survey.typical("along")
         )
         coarse = Gridding.of(survey, size)
         sample = Sample.of(survey, baseline, coarse, stations, work.part(0.3, 0.5))

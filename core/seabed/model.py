@@ -19,12 +19,12 @@ def _bumps(middles: NDArray, widths: NDArray | float, heights: NDArray | float) 
 
 
 # A curve is a sum of these shapes, each as large as it may be expected to be. All classes share the fine ones.
-_STRAIGHT = np.column_stack([np.full(DEGREES, 30), 0.1 * (_ANGLES - 45)])
+_STRAIGHT = np.column_stack([np.full(DEGREES, 30), 0.1 * (_ANGLES - 45), 0.3 * ((_ANGLES.clip(20, 70) - 45) / 20) ** 2])
 _OWN = np.column_stack(
     [
         _STRAIGHT,
         _bumps(np.array([0, 0, 8, 14]), np.array([4, 10, 4, 5]), np.array([3, 4, 1.5, 1.5])),
-        _bumps(np.array([24, 36, 48, 58, 68, 80]), 8, np.array([1, 0.6, 0.6, 0.8, 2, 3])),
+        _bumps(np.array([24, 36, 48, 58, 68, 80]), 8, np.array([0.8, 0.3, 0.25, 0.3, 1, 2])),
     ]
 )
 _SHARED = _bumps(np.append(np.arange(0, 20, 2.5), np.arange(20, 85, 5)), np.repeat([2.0, 4], [8, 13]), 0.5)

@@ -34,6 +34,7 @@ class Sample:
     neighbours: NDArray  # Shape (cells, 8). A missing one has the number after the last cell's.
     looks: Looks
     bands: int
+    oblique: bool = False  # Whether it lacks the looks under the ship, so that curves are nearly straight
 
     @classmethod
     def of(cls, survey: Survey, baseline: Baseline, gridding: Gridding, stations: NDArray, work: Work) -> "Sample":
@@ -61,13 +62,13 @@ class Sample:
         """Only the looks at so many degrees or more: a mask of the cells that have some, and those cells."""
         wanted = self.looks.place % DEGREES >= incidence
         kept = self.total(wanted) > 0
-        return kept, self._keeping(kept, wanted)
+        return kept, replace(self._keeping(kept, wanted), oblique=True)
 
     def _keeping(self, cells: NDArray, wanted: NDArray) -> "Sample":
         numbers = np.append(np.where(cells, np.cumsum(cells) - 1, cells.sum()), cells.sum()).astype(np.uint32)
         looks = self.looks[np.flatnonzero(wanted)]
         looks = replace(looks, cell=numbers[looks.cell])
-        return Sample(self.keys[cells], numbers[self.neighbours[cells]], looks, self.bands)
+        return Sample(self.keys[cells], numbers[self.neighbours[cells]], looks, self.bands, self.oblique)
 
     def filled(self, known: NDArray, labels: NDArray) -> NDArray:
         """Labels for all cells, spread from those that a mask picks."""

@@ -30,6 +30,10 @@ def _spells(levels: NDArray) -> NDArray:
         back = levels[1:][near] > levels[start] + steps[start] / 3
         if not spoilt[start] and back.any() and steps[near][back.argmax()] > 0.75 * limit:
             spoilt[start + 1 : start + 2 + back.argmax()] = True
+    reach = min(LONGEST, len(levels)) // 4
+    for rises, marks in ((steps, spoilt), (-steps[::-1], spoilt[::-1])):  # A line may start or end in a spell.
+        if (rises[:reach] > limit).any():
+            marks[: np.flatnonzero(rises[:reach] > limit)[-1] + 1] = True
     return spoilt
 
 
