@@ -14,6 +14,7 @@ if __name__ == "__main__":
     met = True
     for name in sys.argv[1:] or (
         "accuracy",
+        "seabed",
         "reading",
         "mosaicking",
         "comparing",

@@ -95,4 +95,7 @@ def distinct(pair: Fit, whole: Fit) -> bool:
     apart = pair.distances[0, 1]
     if gain > len(pair.sample) / 4 or apart > SURELY or (apart > 2.2 and valley(pair) < 0.85):
         return True
-    return bool(gain > 0 and ((apart > 2.2 and valley(pair) < 1.25) or length(whole) - length(pair, 1) > PRICE * pair.sample.bands))
+    return bool(
+        gain > 0
+        and ((apart > 2.2 and valley(pair) < 1.25) or length(whole) - length(pair, 1) > PRICE * pair.sample.bands)
+    )

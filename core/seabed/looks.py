@@ -98,7 +98,9 @@ def _noise(lines: Sequence[Line]) -> NDArray:
         next(line.runs(max(line.pings // 2 - 20, 0), soundings=60_000 // min(len(lines), 6)))
         for line in lines[:: 1 + len(lines) // 6]
     ]
-    level, incidence = map(np.concatenate, zip(*(run.read("backscatter", "incidence")[1:] for run in runs), strict=True))
+    level, incidence = map(
+        np.concatenate, zip(*(run.read("backscatter", "incidence")[1:] for run in runs), strict=True)
+    )
     if len(level) < 100:
         return np.full(DEGREES, 3.0)
 

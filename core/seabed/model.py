@@ -19,7 +19,7 @@ def _bumps(middles: NDArray, widths: NDArray | float, heights: NDArray | float) 
 
 
 # A curve is a sum of these shapes, each as large as it may be expected to be. All classes share the fine ones.
-_STRAIGHT = np.column_stack([np.full(DEGREES, 30), 0.1 * (_ANGLES - 45), 0.3 * ((_ANGLES.clip(20, 70) - 45) / 20) ** 2])
+_STRAIGHT = np.column_stack([np.full(DEGREES, 30), 0.1 * (_ANGLES - 45)])
 _OWN = np.column_stack(
     [
         _STRAIGHT,

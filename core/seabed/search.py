@@ -1,7 +1,7 @@
 """Moves that change which classes there are: merging, splitting, uncrossing and dropping."""
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from ..survey.response import DEGREES
 from ..tools.classification import MOST_CLASSES
 from .distinctness import LEAST, PRICE, SMALLEST, SURELY, distinct, length
 from .fitting import Fit
+from .model import Model
 from .sample import Sample
 
 _SLICES = 7
@@ -28,6 +29,25 @@ def improved(fit: Fit) -> Fit:
     fit = _merged(_uncrossed(fit.settled(3)))
     more = split(fit)
     return _pruned(fit if more is fit else _merged(_uncrossed(more)))
+
+
+def tilted(fit: Fit) -> Fit:
+    """Try each class, and each two in a row, as a steep and a flat curve that cross. Other classes may hold their
+    ends, so the whole sample is labelled afresh."""
+    tilt = np.tile(0.09 * (np.arange(DEGREES, dtype=np.float32) - 45), fit.sample.bands)
+    for _ in range(3):
+        order, trials = np.argsort(fit.model.curves @ fit.weights.sum(axis=0)), []
+        ways = [([index], (0, way)) for index in order for way in (-2, 2) if len(fit) < MOST_CLASSES]
+        for some, tilts in ways + [(list(two), (-1, 1)) for two in pairwise(order) if fit.distances[two] < 2.7]:
+            crossed = fit.model.curves[some].mean(axis=0) + np.outer(np.float32(tilts), tilt)
+            curves = np.vstack([np.delete(fit.model.curves, some, axis=0), crossed])
+            model = Model(curves, np.full(len(curves), fit.model.spreads.mean()))
+            trials.append(Fit.of(fit.sample, Fit.labels_by(model, fit.sample)).settled(1))
+        best = min(trials, key=length, default=fit).settled(6)
+        if length(best, 0.8) > length(fit, 0.8) - PRICE - 0.005 * len(fit.sample):
+            break
+        fit = _pruned(_merged(best))
+    return fit
 
 
 def with_count(fit: Fit, count: int) -> Fit:
@@ -124,14 +144,16 @@ def _uncrossed(fit: Fit) -> Fit:
     """Where two curves meet, each may have gone on along the other's. The patches that span that angle tell."""
     for pair in combinations(range(len(fit)), 2):
         if pair[1] < len(fit) and (angle := _meeting(fit, list(pair))):
-            kept, sample = fit.part(*pair)
-            if len(sample) > 4 * SMALLEST:
-                now, looks = Fit.of(sample, fit.labels[kept] == pair[1]), sample.looks
-                past = sample.total(looks.weight * (looks.place % DEGREES - np.float32(angle))) / sample.weights
-                clear = abs(past) > 6
-                swapped = Fit.of(sample, sample.filled(clear, (now.labels ^ (past > 0))[clear])).settled(4)
-                if len(swapped) == 2 and length(swapped) < length(now.settled(2)) - PRICE:
-                    fit = fit.with_part(kept, np.array(pair)[swapped.labels]).settled(3)
+            sample = fit.sample
+            past = (
+                sample.total(sample.looks.weight * (sample.looks.place % DEGREES - np.float32(angle))) / sample.weights
+            )
+            own, labels = (fit.labels == pair[0]) | (fit.labels == pair[1]), fit.labels.copy()
+            labels[own & (past > 0)] ^= pair[0] ^ pair[1]
+            clear = ~own | (abs(past) > 6)
+            swapped = Fit.of(sample, sample.filled(clear, labels[clear])).settled(3)
+            if length(swapped) < length(fit) - PRICE:
+                fit = swapped
     return fit
 
 

@@ -1,0 +1,51 @@
+"""How much brighter a sonar is to starboard than to port at each angle, from its beam pattern or an error of roll."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..survey.response import DEGREES
+from .sample import Sample
+
+_BIN = 3  # Degrees
+_PATCH = 30  # Looks in a bin that count as one, since they lie on one patch of seabed
+_SHARED = 4  # Bins that see the same patches
+_ANGLES = np.arange(DEGREES).clip(0, 70)
+# The difference is a sum of these, each as large as it may be expected to be.
+_SHAPES = np.column_stack(
+    [np.ones(DEGREES), _ANGLES / 60, *(0.5 * np.exp(-0.5 * ((_ANGLES - at) / 7) ** 2) for at in range(8, 70, 12))]
+)
+
+
+def asymmetry(sample: Sample, levels: NDArray, shares: NDArray | float) -> NDArray:
+    """Half the difference at each frequency and degree, as far as it stands out from the seabed's own variety.
+
+    A step at one angle is left out. That is a boundary along the track, or a sector's edge for levelling to find.
+    """
+    looks, bins = sample.looks, DEGREES // _BIN
+    places, shape = looks.place // _BIN * 2 + (looks.half & 1), (sample.bands, bins, 2)
+
+    def mean(values: NDArray) -> NDArray:
+        return np.asarray(np.bincount(places, weights * values, np.prod(shape)) / totals)
+
+    base = weights = shares / (1 + 1 / looks.weight)
+    for _ in range(3):
+        totals = np.bincount(places, weights, np.prod(shape)) + 1e-9
+        centres = mean(levels)
+        squares = (levels - centres.astype(np.float32)[places]) ** 2
+        variances = np.maximum(mean(squares - 1 / looks.weight), 0.1) * (1 + 5 / totals)
+        weights = base / (1 + squares / (4 * (variances[places] + 1 / looks.weight)))
+    errors = (variances / (1 + totals / _PATCH) + 1 / totals).reshape(shape).sum(axis=-1)
+    differences = np.diff(centres.reshape(shape))[..., 0]
+    return np.concatenate([_smoothed(*pair) for pair in zip(differences, errors, strict=True)]) / 2
+
+
+def _smoothed(differences: NDArray, errors: NDArray) -> NDArray:
+    seen = np.flatnonzero(errors < 25)
+    differences, errors, shapes = differences[seen], errors[seen], _SHAPES[_BIN * seen + _BIN // 2]
+    changes = np.diff(differences, prepend=differences[:1])
+    sharp = (abs(changes) > np.maximum(1.2, 3 * np.sqrt(2 * errors))) & (_BIN * seen > 15)
+    weighted = shapes.T / (_SHARED * errors)
+    terms = np.linalg.solve(
+        weighted @ shapes + np.eye(len(weighted)), weighted @ (differences - np.cumsum(changes * sharp))
+    )
+    return np.asarray(_SHAPES @ terms)
