@@ -8,6 +8,7 @@ from .sample import Sample
 
 _BIN = 3  # Degrees
 _PATCH = 30  # Looks in a bin that count as one, since they lie on one patch of seabed
+_MOST = 50_000  # Looks
 _SHARED = 4  # Bins that see the same patches
 _ANGLES = np.arange(DEGREES).clip(0, 70)
 # The difference is a sum of these, each as large as it may be expected to be.
@@ -16,12 +17,13 @@ _SHAPES = np.column_stack(
 )
 
 
-def asymmetry(sample: Sample, levels: NDArray, shares: NDArray | float) -> NDArray:
+def asymmetry(sample: Sample, levels: NDArray, shares: NDArray) -> NDArray:
     """Half the difference at each frequency and degree, as far as it stands out from the seabed's own variety.
 
     A step at one angle is left out. That is a boundary along the track, or a sector's edge for levelling to find.
     """
-    looks, bins = sample.looks, DEGREES // _BIN
+    some = np.random.default_rng(0).integers(len(levels), size=_MOST) if len(levels) > _MOST else np.arange(len(levels))
+    looks, levels, shares, bins = sample.looks[some], levels[some], shares[some], DEGREES // _BIN
     places, shape = looks.place // _BIN * 2 + (looks.half & 1), (sample.bands, bins, 2)
 
     def mean(values: NDArray) -> NDArray:

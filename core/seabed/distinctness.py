@@ -88,12 +88,12 @@ def valley(pair: Fit) -> float:
 
 
 def distinct(pair: Fit, whole: Fit) -> bool:
-    """`whole` has one class for the same sample. A class that is only the tail of the other pays its outline in full."""
+    """`whole` has one class for the same sample. A class that is only the other's tail pays its outline in full."""
     if len(pair) < 2 or pair.cores().min() < SMALLEST or pair.distances[0, 1] < LEAST:
         return False
     gain = length(whole) - length(pair) - PRICE * pair.sample.bands
     apart = pair.distances[0, 1]
-    if gain > len(pair.sample) / 4 or apart > SURELY or (apart > 2.2 and valley(pair) < 0.85):
+    if gain > len(pair.sample) / 8 or apart > SURELY or (apart > 2.2 and valley(pair) < 0.85):
         return True
     return bool(
         gain > 0

@@ -14,7 +14,7 @@ from .fitting import Fit
 from .looks import Baseline
 from .offsets import Meetings, Offsets
 from .sample import Sample
-from .search import improved, sliced, split, tilted, with_count
+from .search import enlarged, improved, sliced, split, with_count
 
 _ERROR = 0.55  # dB of noise in a coarse cell
 _GLINT = 22  # Degrees. Curves cross most under the ship, so that strip joins once the classes are known.
@@ -72,7 +72,7 @@ def _classes(sample: Sample, halves: int, count: int, searched: float) -> tuple[
         whole = fit.extended(offsets(sample), chosen)
         offsets = meetings.refined(whole, offsets)
         before = Fit.of(offsets(sample)[chosen], whole.labels[chosen])
-        fit = improved(before)
+        fit = improved(before) if turn else enlarged(improved(before))
         if len(fit) == len(before) and np.mean(fit.labels != before.labels) < 0.05:
             break
     fit = fit.extended(offsets(sample), chosen)
@@ -87,4 +87,4 @@ def _from_outside(sample: Sample) -> Fit:
     kept, oblique = sample.beyond(_GLINT)
     if kept.mean() < 0.4:
         return improved(sliced(sample))
-    return Fit.of(sample, sample.filled(kept, tilted(improved(sliced(oblique))).labels)).settled(3)
+    return Fit.of(sample, sample.filled(kept, enlarged(improved(sliced(oblique))).labels)).settled(3)

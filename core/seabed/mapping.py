@@ -30,7 +30,8 @@ class Scales:
     @classmethod
     def of(cls, learnt: Learnt, cell_size: float | None) -> "Scales":
         survey = learnt.survey
-        natural = round_size(max(learnt.coarse.metres / 4, survey.typical("across"), survey.typical("along")))
+        across, along = survey.typical("across"), survey.typical("along")
+        natural = round_size(max(learnt.coarse.metres / 4, 0.9 * max(across, along), math.sqrt(1.7 * across * along)))
         output = Gridding.of(survey, cell_size or natural)
         power = int(np.clip(math.floor(math.log2(1.25 * natural / output.metres)), -math.log2(grids.TILE), 5))
         labelled = Gridding.of(survey, output.metres * 2.0**power)

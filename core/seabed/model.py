@@ -1,6 +1,7 @@
 """Classes of angular response, and how well each explains the looks in a cell."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,6 +44,12 @@ class Model:
         return Model(self.curves[some], self.spreads[some])
 
 
+@cache
+def _products(straight: bool) -> NDArray:
+    own = _STRAIGHT if straight else _OWN
+    return np.asarray(own[:, :, None] * np.hstack([own, _SHARED])[:, None]).reshape(DEGREES, -1)
+
+
 def smooth_curves(weights: NDArray, sums: NDArray, straight: bool = False) -> NDArray:
     """The likeliest smooth curves, from each class's weights and weighted levels at each frequency and degree."""
     count, own = len(weights), _STRAIGHT if straight else _OWN
@@ -50,16 +57,15 @@ def smooth_curves(weights: NDArray, sums: NDArray, straight: bool = False) -> ND
     usual = sums.sum(axis=(0, 2)) / (weights.sum(axis=(0, 2)) + 1e-9)  # At a frequency that never saw the class
     sums = sums - weights * usual[:, None]
     # Each class's own terms are eliminated, which leaves a small system for those that are shared.
-    weighted = own.T * weights[:, :, None]
-    crossed = weighted @ _SHARED
-    solved = np.linalg.solve(
-        weighted @ own + np.eye(len(own.T)), np.concatenate([crossed, (sums @ own)[..., None]], -1)
-    )
-    removed = (crossed.swapaxes(-1, -2) @ solved).sum(axis=1)
+    terms = len(own.T)
+    products = (weights.reshape(-1, DEGREES) @ _products(straight)).reshape(*weights.shape[:2], terms, -1)
+    crossed = products[..., terms:]
+    solved = np.linalg.inv(products[..., :terms] + np.eye(terms)) @ np.concatenate([crossed, (sums @ own)[..., None]], -1)
+    removed = crossed.reshape(len(sums), count * terms, -1).swapaxes(1, 2) @ solved.reshape(len(sums), count * terms, -1)
     normal = _SHARED.T * weights.sum(axis=1)[:, None] @ _SHARED + np.eye(len(_SHARED.T)) - removed[..., :-1]
     shared = np.linalg.solve(normal, (sums.sum(axis=1) @ _SHARED)[..., None] - removed[..., -1:])
-    terms = solved[..., -1] - (solved[..., :-1] @ shared[:, None])[..., 0]
-    curves = terms @ own.T + (_SHARED @ shared).swapaxes(1, 2) + usual[:, None]
+    sizes = solved[..., -1] - (solved[..., :-1] @ shared[:, None])[..., 0]
+    curves = sizes @ own.T + (_SHARED @ shared).swapaxes(1, 2) + usual[:, None]
     return np.asarray(curves.transpose(1, 0, 2).reshape(count, -1), np.float32)
 
 

@@ -57,7 +57,7 @@ class Meetings:
 
     def first_guess(self, sample: Sample) -> Offsets:
         """Before the classes are known. Groups of lines that never meet are aligned by their histograms."""
-        uneven = Offsets(np.zeros(self.halves), asymmetry(sample, sample.looks.level, 1))
+        uneven = Offsets(np.zeros(self.halves), asymmetry(sample, sample.looks.level, np.ones(len(sample.looks))))
         sample = uneven(sample)
         looks = sample.looks
         angles = (looks.place % DEGREES).astype(float)[self.pairs]

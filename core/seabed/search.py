@@ -31,23 +31,32 @@ def improved(fit: Fit) -> Fit:
     return _pruned(fit if more is fit else _merged(_uncrossed(more)))
 
 
-def tilted(fit: Fit) -> Fit:
-    """Try each class, and each two in a row, as a steep and a flat curve that cross. Other classes may hold their
-    ends, so the whole sample is labelled afresh."""
-    tilt = np.tile(0.09 * (np.arange(DEGREES, dtype=np.float32) - 45), fit.sample.bands)
-    for _ in range(3):
-        order, trials = np.argsort(fit.model.curves @ fit.weights.sum(axis=0)), []
-        ways = [([index], (0, way)) for index in order for way in (-2, 2) if len(fit) < MOST_CLASSES]
-        for some, tilts in ways + [(list(two), (-1, 1)) for two in pairwise(order) if fit.distances[two] < 2.7]:
-            crossed = fit.model.curves[some].mean(axis=0) + np.outer(np.float32(tilts), tilt)
-            curves = np.vstack([np.delete(fit.model.curves, some, axis=0), crossed])
-            model = Model(curves, np.full(len(curves), fit.model.spreads.mean()))
-            trials.append(Fit.of(fit.sample, Fit.labels_by(model, fit.sample)).settled(1))
-        best = min(trials, key=length, default=fit).settled(6)
-        if length(best, 0.8) > length(fit, 0.8) - PRICE - 0.005 * len(fit.sample):
+def enlarged(fit: Fit) -> Fit:
+    """Try new curves on the whole sample, since the cells of a missed class may lie with several others."""
+    for _ in range(3 if len(fit) < MOST_CLASSES else 0):
+        trials = [Fit.of(fit.sample, Fit.labels_by(model, fit.sample)).settled(1) for model in _proposals(fit)]
+        best = min((trial.settled(4) for trial in sorted(trials, key=length)[:2]), key=length)
+        if length(best) > length(fit) - PRICE - 0.004 * len(fit.sample):
             break
-        fit = _pruned(_merged(best))
+        best = _pruned(_merged(best.settled(4)))
+        if length(best) > length(fit) - PRICE:
+            break
+        fit = best
     return fit
+
+
+def _proposals(fit: Fit) -> Iterator[Model]:
+    """A steeper or flatter twin of each class; and for each two in a row, one between them or two that cross."""
+    curves, spread = fit.model.curves, fit.model.spreads.mean()
+    tilt = np.tile(0.08 * (np.arange(DEGREES, dtype=np.float32) - 45), fit.sample.bands)
+    sets = [[*curves, curve + way * tilt] for curve in curves for way in (-2, 2)]
+    for pair in pairwise(np.argsort(curves @ fit.weights.sum(axis=0))):
+        middle = curves[list(pair)].mean(axis=0)
+        if fit.distances[pair] < 2.7:
+            sets.append([*np.delete(curves, pair, axis=0), middle - tilt, middle + tilt])
+        elif fit.distances[pair] > 3.4:
+            sets.append([*curves, middle])
+    return (Model(np.array(own), np.full(len(own), spread)) for own in sets)
 
 
 def with_count(fit: Fit, count: int) -> Fit:
@@ -65,8 +74,8 @@ def with_count(fit: Fit, count: int) -> Fit:
 
 
 def split(fit: Fit, rare: bool = False) -> Fit:
-    """Halve each class that holds two. With `rare`, only look round its oddest cells."""
-    for index in range(len(fit)):
+    """Halve each class that holds two. With `rare`, only look round cells that are far from their class."""
+    for index in _with_strangers(fit) if rare else range(len(fit)):
         if index < len(fit) < MOST_CLASSES:
             kept, sample = fit.part(index)
             if len(sample) > 4 * SMALLEST:
@@ -78,6 +87,12 @@ def split(fit: Fit, rare: bool = False) -> Fit:
                     if distinct(pair, whole):
                         fit = fit.with_part(kept, np.array([index, len(fit)])[pair.labels]).settled(3)
     return fit
+
+
+def _with_strangers(fit: Fit) -> list[int]:
+    around, weights = fit.sample.around, fit.sample.weights
+    levels = abs(around(around(fit.misfits[0] * fit.inner))) / (around(around(weights * fit.inner)) + 20 * np.median(weights))
+    return np.flatnonzero(np.bincount(fit.labels, levels > max(LEAST, 6 * np.median(levels))) >= SMALLEST).tolist()
 
 
 def _levels(fit: Fit) -> NDArray:
@@ -111,11 +126,21 @@ def _merged(fit: Fit) -> Fit:
             fit = _without(fit, int(cores.argmin()))
             continue
         pairs = sorted(combinations(range(len(fit)), 2), key=lambda pair: fit.distances[pair])
-        alike = next((pair for pair in pairs if fit.distances[pair] < SURELY and not _apart(fit, *pair)), None)
-        if not alike:
+        for one, other in (pair for pair in pairs if fit.distances[pair] < SURELY and not _apart(fit, *pair)):
+            fewer = Fit.of(fit.sample, np.where(fit.labels == other, one, fit.labels)).settled(2)
+            # Curves of different shape may each be needed at angles where the other's cells go to a third class.
+            if _parallel(fit, one, other) or length(fewer, 0.8) < length(fit, 0.8) + 4 * PRICE:
+                fit = fewer
+                break
+        else:
             break
-        fit = Fit.of(fit.sample, np.where(fit.labels == alike[1], alike[0], fit.labels)).settled(2)
     return fit
+
+
+def _parallel(fit: Fit, one: int, other: int) -> bool:
+    gaps = fit.model.curves[one] - fit.model.curves[other]
+    mean = np.average(gaps, weights=fit.weights[one] + fit.weights[other])
+    return bool(fit.distances[one, other] < max(LEAST, 1.05 * abs(mean)))
 
 
 def _apart(fit: Fit, one: int, other: int) -> bool:
@@ -131,9 +156,9 @@ def _pruned(fit: Fit) -> Fit:
         gaps, sizes = abs(fit.evidence.misfits - fit.misfits[0]) / fit.sample.weights, np.bincount(fit.labels)
         gaps[fit.labels, np.arange(len(fit.labels))] = np.inf
         nearest, cores = np.bincount(fit.labels, gaps.min(axis=0)) / sizes, fit.cores() / sizes
-        suspects = [i for i in np.argsort(nearest * cores)[:3] if nearest[i] < 2 * LEAST or cores[i] < 0.2]
+        suspects = [i for i in np.argsort(nearest * cores)[:3] if nearest[i] < 2 * LEAST or cores[i] < 0.4 * cores.max()]
         trials = [_without(fit, index) for index in suspects]
-        costs = [length(fewer) - 0.1 * sizes[index] for fewer, index in zip(trials, suspects, strict=True)]
+        costs = [length(fewer) - sizes[index] * max(0.7 - 1.5 * cores[index] / cores.max(), 0) for fewer, index in zip(trials, suspects, strict=True)]
         if not trials or min(costs) > length(fit) + PRICE * fit.sample.bands:
             break
         fit = trials[np.argmin(costs)]
