@@ -5,6 +5,7 @@ channels:
 dependencies:
   - python=3.12
   - qgis=3.44
+  - libopenblas  # QGIS links to it without saying so, and PyTorch would put MKL in its place.
   - numpy
   - scipy
   - numba
@@ -17,5 +18,6 @@ dependencies:
   - jinja2
   - charset-normalizer
   - openpyxl
+  - pyqtgraph
   - pytorch-cpu
   - pip
