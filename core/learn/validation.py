@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import cKDTree
 
-from ..assess.matrices import ratio
+from ..assess.matrices import ratio, wilson
 from ..work import Work, checkpoint
 from .examples import Examples, Learner, Predictor
 from .folds import apart, deal
@@ -79,7 +79,12 @@ class HeldOut:
             return np.full((2, 2), np.nan)
         draws = np.random.default_rng(0).dirichlet(np.ones(len(names)), 400)
         trials = np.array([self.scores(self.examples.weights * draw[groups]) for draw in draws])
-        return np.asarray(np.percentile(trials, (2.5, 97.5), axis=0).T)
+        limits = np.percentile(trials, (2.5, 97.5), axis=0).T
+        if self.examples.classes:  # No draw can show errors of a kind that few groups happened to miss.
+            lower = max(limits[0, 0] - wilson(self.scores()[0] * len(names), len(names))[0], 0)
+            shares = np.bincount(self.examples.y, self.examples.weights) / self.examples.weights.sum()
+            limits[:, 0] = np.maximum(limits[:, 0] - ratio(lower, np.array([1, 1 - shares @ shares])), (0, -1))
+        return np.asarray(limits)
 
 
 def cross_validate(
