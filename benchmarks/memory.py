@@ -21,6 +21,7 @@ def benchmark(scratch):
             "confidence": out["b.tif"],
             "report": out["a.html"],
         },
+        "MapSeabed": {"input": survey, "output": out["a.tif"], "confidence": out["b.tif"], "report": out["a.html"]},
         "ExportSoundings": {"input": survey, "output": out["a.csv"]},
     }
     for tool, values in calls.items():

@@ -8,8 +8,8 @@ from typing import Any
 
 from .about import version
 from .errors import BenthoscopeError
-from .tools import BayesClassify, CorrectBackscatter, DemoSurvey, Mosaic
-from .tools.declaration import Number, declared
+from .tools import CorrectBackscatter, DemoSurvey, MapSeabed, Mosaic
+from .tools.declaration import LayerInput, Number, declared
 from .work import Work
 from .workflows import load
 
@@ -17,7 +17,7 @@ from .workflows import load
 _OPTIONS: dict[Any, tuple[str, ...]] = {
     CorrectBackscatter: ("crs", "temperature", "salinity"),
     Mosaic: ("cell_size",),
-    BayesClassify: ("frequency", "classes", "cell_size"),
+    MapSeabed: ("frequency", "classes", "cell_size", "samples", "class_field"),
     DemoSurvey: ("seed",),
 }
 
@@ -28,14 +28,17 @@ def _parser() -> argparse.ArgumentParser:
         description="Correct multibeam backscatter, mosaic it and classify the seabed. Writes GeoTIFFs, "
         "reports, a picture and a QGIS project.",
     )
-    parser.add_argument("files", nargs="*", type=Path, help="GSF files, .all files, beam tables, or folders of them")
+    parser.add_argument(
+        "files", nargs="*", type=Path, help="GSF, .all, .kmall or XTF files, beam tables, or folders of them"
+    )
     parser.add_argument("--demo", action="store_true", help="Simulate a survey, and use that.")
     parser.add_argument("-o", "--output", type=Path, default=Path("benthoscope-output"), help="The folder to write to.")
     parser.add_argument("--version", action="version", version=version())
     kinds = {p.name: p.kind for tool, names in _OPTIONS.items() for p in declared(tool) if p.name in names}
     for name, kind in kinds.items():
         convert = float if isinstance(kind, Number) else str
-        parser.add_argument("--" + name.replace("_", "-"), type=convert, help=f"{kind.label}. {kind.help}")
+        geojson = " As GeoJSON." * isinstance(kind, LayerInput)
+        parser.add_argument("--" + name.replace("_", "-"), type=convert, help=f"{kind.label}. {kind.help}{geojson}")
     return parser
 
 

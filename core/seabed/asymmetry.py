@@ -10,6 +10,7 @@ _BIN = 3  # Degrees
 _PATCH = 30  # Looks in a bin that count as one, since they lie on one patch of seabed
 _MOST = 50_000  # Looks
 _SHARED = 4  # Bins that see the same patches
+_GROUPS = 16  # Of lines
 _ANGLES = np.arange(DEGREES).clip(0, 70)
 # The difference is a sum of these, each as large as it may be expected to be.
 _SHAPES = np.column_stack(
@@ -38,15 +39,20 @@ def asymmetry(sample: Sample, levels: NDArray, shares: NDArray) -> NDArray:
         weights = base / (1 + squares / (4 * (variances[places] + 1 / looks.weight)))
     errors = (variances / (1 + totals / _PATCH) + 1 / totals).reshape(shape).sum(axis=-1)
     differences = np.diff(centres.reshape(shape))[..., 0]
-    return np.concatenate([_smoothed(*pair) for pair in zip(differences, errors, strict=True)]) / 2
+    # Large patches of seabed pass for asymmetry too, but the lines then disagree about it.
+    pulls = weights * (levels - centres[places]) / totals[places]
+    by_line = np.bincount(places * _GROUPS + (looks.half >> 1) % _GROUPS, pulls, np.prod(shape) * _GROUPS)
+    scatter = np.diff(by_line.reshape(*shape, _GROUPS), axis=2)[:, :, 0]
+    return np.concatenate([_smoothed(*own) for own in zip(differences, errors, scatter, strict=True)]) / 2
 
 
-def _smoothed(differences: NDArray, errors: NDArray) -> NDArray:
+def _smoothed(differences: NDArray, errors: NDArray, scatter: NDArray) -> NDArray:
     seen = np.flatnonzero(errors < 25)
     differences, errors, shapes = differences[seen], errors[seen], _SHAPES[_BIN * seen + _BIN // 2]
     changes = np.diff(differences, prepend=differences[:1])
     sharp = (abs(changes) > np.maximum(1.2, 3 * np.sqrt(2 * errors))) & (_BIN * seen > 15)
-    weighted = shapes.T / (_SHARED * errors)
+    between = scatter[seen] @ scatter[seen].T
+    weighted = np.linalg.solve(np.diag(_SHARED * (errors + 2 * between.diagonal())) + 4 * between, shapes).T
     terms = np.linalg.solve(
         weighted @ shapes + np.eye(len(weighted)), weighted @ (differences - np.cumsum(changes * sharp))
     )

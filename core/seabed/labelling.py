@@ -10,7 +10,8 @@ from ..rasters.blur import blurred, radius_of
 from .model import Evidence
 
 # Chosen on simulated seabeds, on a plateau where a third more or less of any of them changes little.
-_TURNS, _PULL, _TRUST, _SHARPNESS = 6, 8, 0.28, 0.65
+_TURNS, _PULL, _TRUST, _SHARPNESS = 8, 6, 0.38, 1.1
+_WIDER = 1.6  # The spreads were measured well inside patches, and on labels that suit them.
 _ODD = 3.5  # dB from every class, at least, for seabed to be unlike them all
 
 
@@ -23,13 +24,13 @@ class Labeller:
     @property
     def sigmas(self) -> tuple[float, float, float]:
         """Over which the evidence, the neighbours' classes and the variation within a class are averaged."""
-        return 0.2 * self.noise, 0.82 * self.coarse, 2 * self.coarse
+        return 0.2 * self.noise, 0.72 * self.coarse, 2 * self.coarse
 
     @property
     def halo(self) -> int:
         """How many cells away a sounding can count."""
         near, around, wide = map(radius_of, self.sigmas)
-        return (_TURNS + 1) * around + _TURNS // 2 * (near + wide) + 2 * near
+        return _TURNS * around + _TURNS // 2 * (near + wide) + wide + 2 * near
 
     def __call__(self, evidence: Evidence, shape: tuple[int, int]) -> tuple[NDArray, NDArray]:
         """Probabilities, shape (classes, rows, columns), and the chance that a cell is of none of the classes."""
@@ -38,7 +39,7 @@ class Labeller:
         shift, trust = np.zeros(shape, np.float32), np.float32(_TRUST * max(self.noise, 1.5) ** 2)
 
         def own_scores() -> NDArray:
-            return trust * blurred(evidence.likelihoods(self.spreads, shift.ravel()).reshape(-1, *shape), near)
+            return trust * blurred(evidence.likelihoods(_WIDER * self.spreads, shift.ravel()).reshape(-1, *shape), near)
 
         scores = own = own_scores()
         for turn in range(_TURNS if len(self.spreads) > 1 else 0):
@@ -54,7 +55,9 @@ class Labeller:
         chances = softmax(np.float32(_SHARPNESS) * blurred(scores, near))
         nearby = blurred(weights, around) + np.float32(1e-3)
         misfit = blurred(np.einsum("kij,kij->ij", chances, misfits), around) / nearby
-        _doubt(chances, blurred(misfits, near) / (blurred(weights, near) + np.float32(1e-6)), shift, self.spreads)
+        leans = blurred(chances * misfits, around) / (blurred(chances * weights, around) + np.float32(0.01))
+        means = blurred(misfits, near) / (blurred(weights, near) + np.float32(1e-6))
+        _doubt(chances, means, leans, blurred(chances, wide), self.spreads)
         limit = np.float32(max(_ODD, 5 * self.spreads.max()))
         return chances, 0.5 + 0.5 * np.tanh(2 * (abs(misfit) - limit))
 
@@ -80,22 +83,23 @@ def _softmax(scores: NDArray) -> NDArray:
 
 
 @kernel
-def _doubt(chances: NDArray, means: NDArray, shift: NDArray, spreads: NDArray) -> None:
+def _doubt(chances: NDArray, means: NDArray, leans: NDArray, present: NDArray, spreads: NDArray) -> None:
     """Where the surroundings lean towards another class, as in a gradual transition, move up to half of the
     likeliest class's probability to it. The neighbours agree there, but they all lean alike."""
-    for row in range(shift.shape[0]):
-        for column in range(shift.shape[1]):
+    for row in range(leans.shape[1]):
+        for column in range(leans.shape[2]):
             best = towards = 0
             most = gap = ZERO
             for index in range(len(spreads)):
                 best = index if chances[index, row, column] > chances[best, row, column] else best
             for index in range(len(spreads)):
                 apart = means[best, row, column] - means[index, row, column]
-                way = 2 * shift[row, column] * apart / (apart * apart + 1)
+                way = 2.5 * leans[best, row, column] * apart / (apart * apart + 1)
                 if way > most:
                     towards, most, gap = index, way, abs(apart)
             if most > 0.2:
                 power = min(max(0.6 * gap / spreads[best], 2.5), 7)
                 moved = 0.49 * min(most, 1) ** power * (chances[best, row, column] - chances[towards, row, column])
+                moved *= min(0.25 * most + 10 * present[towards, row, column], 1)
                 chances[best, row, column] -= moved
                 chances[towards, row, column] += moved

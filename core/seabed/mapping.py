@@ -31,7 +31,8 @@ class Scales:
     def of(cls, learnt: Learnt, cell_size: float | None) -> "Scales":
         survey = learnt.survey
         across, along = survey.typical("across"), survey.typical("along")
-        natural = round_size(max(learnt.coarse.metres / 4, 0.9 * max(across, along), math.sqrt(1.7 * across * along)))
+        each = np.clip(sum(line.soundings for line in survey.lines) / 1e6, 0.6, 1.7)  # Soundings, as time allows
+        natural = round_size(max(learnt.coarse.metres / 5, 0.6 * max(across, along), math.sqrt(each * across * along)))
         output = Gridding.of(survey, cell_size or natural)
         power = int(np.clip(math.floor(math.log2(1.25 * natural / output.metres)), -math.log2(grids.TILE), 5))
         labelled = Gridding.of(survey, output.metres * 2.0**power)
@@ -84,8 +85,8 @@ class Mapper:
             own = [run for run in runs if self.baseline.lines[run.line][1] == band]
             for looks in self.baseline.looks(gridding, area, own, (seen.ravel(), radii)):
                 evidence.add(self.model, self.offsets.off(looks))
-            if before:
-                bands[band] = (evidence.weights - before[0], evidence.misfits - before[1])
+            if before and self.levels is not None:
+                bands[band] = (evidence.weights - before[0], evidence.misfits - before[1], self.levels[:, band])
 
         def gaps(seen: NDArray) -> NDArray:
             return small_gaps(seen, gridding.gap, radii.reshape(shape))
@@ -102,9 +103,9 @@ class Mapper:
         acoustic, odd = (chances * surveyed)[inside], odd[None][inside]
         named = np.einsum("kc,kij->cij", self.naming[:-1], acoustic * (1 - odd)) + self.naming[-1][:, None, None] * odd
         mosaic = np.full((0 if self.levels is None else self.levels.shape[1], *shape), np.nan, np.float32)
-        for band, (weights, misfits) in bands.items():
+        for band, (weights, misfits, reference) in bands.items():
             with np.errstate(invalid="ignore", divide="ignore"):
-                levels = misfits / np.where(weights > 1e-3, weights, np.nan) + self.levels[:, band, None]
+                levels = misfits / np.where(weights > 1e-3, weights, np.nan) + reference[:, None]
             level = (np.rint(64 * (levels.reshape(-1, *shape) * chances).sum(axis=0)) / 64).astype(np.float32)
             mosaic[band] = fill_gaps(level, gaps(np.isfinite(level)))
         placed = Tile(*(round(self.scales.zoom * value) for value in vars(tile).values()))

@@ -60,8 +60,12 @@ def smooth_curves(weights: NDArray, sums: NDArray, straight: bool = False) -> ND
     terms = len(own.T)
     products = (weights.reshape(-1, DEGREES) @ _products(straight)).reshape(*weights.shape[:2], terms, -1)
     crossed = products[..., terms:]
-    solved = np.linalg.inv(products[..., :terms] + np.eye(terms)) @ np.concatenate([crossed, (sums @ own)[..., None]], -1)
-    removed = crossed.reshape(len(sums), count * terms, -1).swapaxes(1, 2) @ solved.reshape(len(sums), count * terms, -1)
+    solved = np.linalg.inv(products[..., :terms] + np.eye(terms)) @ np.concatenate(
+        [crossed, (sums @ own)[..., None]], -1
+    )
+    removed = crossed.reshape(len(sums), count * terms, -1).swapaxes(1, 2) @ solved.reshape(
+        len(sums), count * terms, -1
+    )
     normal = _SHARED.T * weights.sum(axis=1)[:, None] @ _SHARED + np.eye(len(_SHARED.T)) - removed[..., :-1]
     shared = np.linalg.solve(normal, (sums.sum(axis=1) @ _SHARED)[..., None] - removed[..., -1:])
     sizes = solved[..., -1] - (solved[..., :-1] @ shared[:, None])[..., 0]
@@ -89,13 +93,16 @@ class Evidence:
         return evidence
 
     def add(self, model: Model, looks: Looks) -> None:
-        _add(*vars(self).values(), model.curves, looks.cell, looks.place, looks.level, looks.weight)
+        sums = (self.counts, self.weights, self.misfits, self.squares)
+        _add(*sums, model.curves, looks.cell, looks.place, looks.level, looks.weight)
 
     def likelihoods(self, spreads: NDArray, shift: NDArray | None = None) -> NDArray:
         """Their logarithms, shape (classes, cells). All looks at a cell share its departure from the class's level,
         of which `shift` is known."""
         shift = np.zeros_like(self.weights) if shift is None else shift
-        return _likelihoods(*vars(self).values(), np.asarray(spreads**2, np.float32), shift)
+        return _likelihoods(
+            self.counts, self.weights, self.misfits, self.squares, spreads.astype(np.float32) ** 2, shift
+        )
 
 
 @kernel

@@ -101,7 +101,7 @@ class Sample:
     def thinned(self, share: float) -> NDArray:
         """A mask of about this share of the cells, in whole windows that are spread over the sample."""
         windows = np.unique(self.keys // _ROW // WINDOW * _ROW + self.keys % _ROW // WINDOW, return_inverse=True)[1]
-        return np.asarray(_spread(windows.max() + 1)[windows] < share)
+        return np.asarray(_spread(int(windows.max()) + 1)[windows] < share)
 
 
 def _keys(rows: NDArray, columns: NDArray) -> NDArray:

@@ -91,7 +91,9 @@ def split(fit: Fit, rare: bool = False) -> Fit:
 
 def _with_strangers(fit: Fit) -> list[int]:
     around, weights = fit.sample.around, fit.sample.weights
-    levels = abs(around(around(fit.misfits[0] * fit.inner))) / (around(around(weights * fit.inner)) + 20 * np.median(weights))
+    levels = abs(around(around(fit.misfits[0] * fit.inner))) / (
+        around(around(weights * fit.inner)) + 20 * np.median(weights)
+    )
     return np.flatnonzero(np.bincount(fit.labels, levels > max(LEAST, 6 * np.median(levels))) >= SMALLEST).tolist()
 
 
@@ -156,9 +158,14 @@ def _pruned(fit: Fit) -> Fit:
         gaps, sizes = abs(fit.evidence.misfits - fit.misfits[0]) / fit.sample.weights, np.bincount(fit.labels)
         gaps[fit.labels, np.arange(len(fit.labels))] = np.inf
         nearest, cores = np.bincount(fit.labels, gaps.min(axis=0)) / sizes, fit.cores() / sizes
-        suspects = [i for i in np.argsort(nearest * cores)[:3] if nearest[i] < 2 * LEAST or cores[i] < 0.4 * cores.max()]
+        suspects = [
+            i for i in np.argsort(nearest * cores)[:3] if nearest[i] < 2 * LEAST or cores[i] < 0.4 * cores.max()
+        ]
         trials = [_without(fit, index) for index in suspects]
-        costs = [length(fewer) - sizes[index] * max(0.7 - 1.5 * cores[index] / cores.max(), 0) for fewer, index in zip(trials, suspects, strict=True)]
+        costs = [
+            length(fewer) - sizes[index] * max(0.7 - 1.5 * cores[index] / cores.max(), 0)
+            for fewer, index in zip(trials, suspects, strict=True)
+        ]
         if not trials or min(costs) > length(fit) + PRICE * fit.sample.bands:
             break
         fit = trials[np.argmin(costs)]

@@ -9,7 +9,7 @@ from ..files.staging import Staging
 from ..rasters.styles import BACKSCATTER, DEPTH, PROBABILITY
 from ..reports.overview import Layer, write_overview, write_project
 from ..sonar.formats import sonar_files
-from ..tools import BayesClassify, CorrectBackscatter, DemoSurvey, Mosaic
+from ..tools import CorrectBackscatter, DemoSurvey, MapSeabed, Mosaic
 from ..work import Work
 from . import checked, run
 
@@ -24,15 +24,15 @@ def main_job(inputs: Sequence[Path], folder: Path, options: Mapping[type, Any], 
     steps: list[Any] = [
         CorrectBackscatter(output=survey.path, report=folder / "correction.html"),
         Mosaic(input=survey.path, output=mosaic.path, bathymetry=depth.path),
-        BayesClassify(
-            input=survey.path, output=classes.path, confidence=confidence.path, report=folder / "classes.html"
-        ),
+        MapSeabed(input=survey.path, output=classes.path, confidence=confidence.path, report=folder / "classes.html"),
     ]
     steps = [checked(replace(step, **options[type(step)])) for step in steps]
     layers, panels = [survey, classes, confidence, mosaic, depth], [mosaic, classes, confidence, depth]
     files = [file for path in inputs for file in (sonar_files(path) if path.is_dir() else [path])]
     if not inputs:
         demo = run(DemoSurvey(output=folder / "simulated", **options[DemoSurvey]), work)
+        if not steps[-1].samples:
+            steps[-1] = replace(steps[-1], samples=demo.samples, class_field="class")
         files, panels[-1] = demo.files, Layer("True seabed", demo.truth)
         layers = [Layer("Grab samples", demo.samples, shown=True), *layers, panels[-1]]
     for step in (replace(steps[0], input=files), *steps[1:]):

@@ -36,7 +36,7 @@ def run(tool: MapSeabed, work: Work) -> SeabedScores:
     learnt = Learnt.of(survey, tool.classes, places.positions if places else np.empty((0, 2)), work.part(0, 0.55))
     if caution := _caution(learnt, tool.classes):
         work.warn(caution)
-    fit, naming, tested, labels = learnt.in_order(learnt.fit), None, None, {}
+    fit, naming, tested = learnt.in_order(learnt.fit), None, None
     if stations and places:
         labels, naming, tested = _named(tool, learnt, stations, places, work.part(0.55, 0.6))
         fit = naming.fit

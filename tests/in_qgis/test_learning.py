@@ -35,6 +35,15 @@ def test_from_a_survey_and_its_samples_to_maps(project, demo, monkeypatch):
         assert len(bands(run("texture", INPUT=made["OUTPUT"], **features, OUTPUT=TEMPORARY)["OUTPUT"])) == 3 * count
 
 
+def test_mapping_the_seabed_with_and_without_samples(project, demo):
+    plain = run("mapseabed", INPUT=str(demo.survey), OUTPUT=TEMPORARY, CONFIDENCE=TEMPORARY, REPORT=TEMPORARY)
+    assert (plain["CLASS_COUNT"], plain["MCC"]) == (4, None)
+    assert legend(QgsRasterLayer(plain["OUTPUT"])) == [f"Class {code}" for code in range(1, 5)]
+    named = run("mapseabed", INPUT=str(demo.survey), SAMPLES=str(demo.samples), CLASS_FIELD="class", OUTPUT=TEMPORARY)
+    assert named["MCC"] > 0.8
+    assert run("comparemaps", INPUT=named["OUTPUT"], REFERENCE=str(demo.truth))["AGREEMENT"] > 0.97
+
+
 def test_the_angular_tools(project, demo, monkeypatch):
     monkeypatch.setattr(learners, "TREES", 15)
     survey, samples = {"INPUT": str(demo.survey)}, {"SAMPLES": str(demo.samples)}
