@@ -6,7 +6,7 @@ RUN := scripts/within $(ENVIRONMENT)
 READY := $(ENVIRONMENT)/.ready .build/kernels
 KERNELS := $(shell grep -rlE '@(kernel|summing|formula)' core --include='*.py')
 
-.PHONY: demo test check zip bench docs screenshot
+.PHONY: demo test check zip bench docs screenshots
 
 demo: $(READY)
 	$(RUN) python -m benthoscope.core.command --demo --output demo
@@ -34,8 +34,8 @@ bench: .venv-bench/.ready .build/kernels
 docs: $(READY)
 	$(RUN) python scripts/tool_reference.py > docs/tools.md
 
-screenshot: demo
-	xvfb-run -a -s '-screen 0 1500x900x24' $(RUN) bash scripts/screenshot.sh
+screenshots: $(READY) zip
+	xvfb-run -a -s '-screen 0 1500x900x24' $(RUN) bash scripts/screenshots.sh $(ZIP) $(or $(IMAGES),docs/images) "$(THEME)"
 
 NO_QGIS = echo "QGIS and its tests were left out. To get them, put micromamba, mamba or conda on the PATH."
 

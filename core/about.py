@@ -1,6 +1,5 @@
-"""The version and the required libraries, from the files that declare them."""
+"""Where the code lies, and its version."""
 
-import re
 from configparser import ConfigParser
 from functools import cache
 from pathlib import Path
@@ -13,8 +12,3 @@ def version() -> str:
     metadata = ConfigParser(interpolation=None)
     metadata.read(ROOT / "metadata.txt", encoding="utf-8")
     return metadata["general"]["version"]
-
-
-def required_libraries() -> list[str]:
-    """Their names as pip knows them."""
-    return re.findall(r"^[\w-]+", (ROOT / "requirements.txt").read_text(encoding="utf-8"), re.MULTILINE)

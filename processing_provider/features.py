@@ -13,6 +13,7 @@ from qgis.core import (
     QgsField,
     QgsFields,
     QgsGeometry,
+    QgsMapLayer,
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingUtils,
     QgsProviderRegistry,
@@ -36,27 +37,32 @@ def read_layer(call: Call, key: str) -> Layer:
     source = call.get("Source", key)
     if source is None:
         raise BenthoscopeError(call.algorithm.invalidSourceError(call.values, key))
-    names, rows, shapes = source.fields().names(), [], []
     # Checking would drop or refuse a hand-drawn polygon that crosses itself. Core repairs it.
-    for feature in source.getFeatures(QgsFeatureRequest(), Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks):
-        rows.append([_plain(value) for value in feature.attributes()])
-        shapes.append(_flat_wkb(feature.geometry()))
-    columns = {name: [row[index] for row in rows] for index, name in enumerate(names)}
+    features = source.getFeatures(QgsFeatureRequest(), Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks)
     path = _layer_file(call, key)
-    return Layer(path.name if path else source.sourceName(), path, crs_text(source.sourceCrs()), columns, shapes)
+    name = path.name if path else source.sourceName()
+    return plain_layer(name, path, crs_text(source.sourceCrs()), source.fields().names(), features)
+
+
+def plain_layer(name: str, path: Path | None, crs: str, fields: list[str], features: Iterable[QgsFeature]) -> Layer:
+    rows, shapes = [], []
+    for feature in features:
+        rows.append([plain(value) for value in feature.attributes()])
+        shapes.append(flat_wkb(feature.geometry()))
+    return Layer(name, path, crs, {field: [row[index] for row in rows] for index, field in enumerate(fields)}, shapes)
 
 
 def crs_text(crs: QgsCoordinateReferenceSystem) -> str:
     return str(crs.authid() if crs.authid().startswith("EPSG:") else crs.toWkt(Qgis.CrsWktVariant.Preferred))
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     if isinstance(value, str | int | float) or QgsVariantUtils.isNull(value):
         return value if isinstance(value, str | int | float) else None
     return value.toString(Qt.DateFormat.ISODate) if isinstance(value, QDate | QDateTime | QTime) else str(value)
 
 
-def _flat_wkb(geometry: QgsGeometry) -> bytes | None:
+def flat_wkb(geometry: QgsGeometry) -> bytes | None:
     """In two dimensions and without curves, which is what shapely reads."""
     if geometry.isEmpty():
         return None
@@ -73,7 +79,11 @@ def _layer_file(call: Call, key: str) -> Path | None:
         layer = QgsProcessingUtils.mapLayerFromString(name, call.context)
     else:
         layer = call.get("VectorLayer", key)
-    path = layer and QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source()).get("path")
+    return None if layer is None else file_of(layer)
+
+
+def file_of(layer: QgsMapLayer) -> Path | None:
+    path = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source()).get("path")
     return Path(path) if path else None
 
 

@@ -7,8 +7,9 @@ from pathlib import Path
 ORDER = [
     "plugin", "ui", "processing_provider",
     *(f"core.{name}" for name in (
-        "command", "workflows", "simulation", "reports", "seabed", "classify", "learn", "assess", "sidescan", "survey",
-        "rasters", "samples", "sonar", "acoustics", "files", "compiled", "tools", "work", "about", "errors",
+        "command", "explore", "workflows", "simulation", "reports", "seabed", "classify", "learn", "assess", "sidescan",
+        "survey", "rasters", "samples", "sonar", "acoustics", "files", "compiled", "tools", "work", "libraries",
+        "about", "errors",
     )),
 ]  # fmt: skip
 QT = {"qgis", "PyQt5", "PyQt6", "processing"}
@@ -16,6 +17,7 @@ QT = {"qgis", "PyQt5", "PyQt6", "processing"}
 LIGHT = (
     "core.tools",
     "core.work",
+    "core.libraries",
     "core.about",
     "core.errors",
     "core.files.staging",

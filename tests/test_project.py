@@ -67,7 +67,7 @@ def test_the_installed_wheel_runs_the_demo(tmp_path):
         ("core.sonar.gsf", "def f():\n    from ...processing_provider import call", False),
         ("core.sonar.gsf", "import qgis.core", False),
         ("core.tools.demo", "import numpy", False),
-        ("processing_provider.call", "from ..ui.menu import ToolMenu", False),
+        ("processing_provider.call", "from ..ui.desktop import Desktop", False),
         ("core.utils", "", False),
     ],
 )

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..rasters.grid import Tile
-from ..survey.averages import Averages, ping_noise
+from ..survey.averages import Averages, limits, ping_noise
 from ..survey.frequencies import frequency_name
 from ..survey.gridding import Gridding
 from ..survey.index import Survey
@@ -16,6 +16,7 @@ from ..survey.response import Response, Sums
 from ..work import Work
 from .bayes import BayesModel, Values, fit_bayes
 from .bayes_map import BayesMap
+from .mixtures import Histogram, Mixture
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,16 @@ class Analysis:
         return (
             self if count == len(self.model.mixture) else replace(self, model=fit_bayes(self.values, count, transfer))
         )
+
+    def samples(self) -> list[NDArray]:
+        """The values that set each column's boundaries."""
+        return self.values.pure if self.model.transfer == "peaks" else self.values.every
+
+    def at(self, column: int) -> tuple[Histogram, Mixture, NDArray]:
+        """One column's histogram, Gaussians and boundaries, with the angular response put back."""
+        shift, fit = self.curve[sum(limits(np.array(column))) // 2], self.model.at_angles[column]
+        histogram = Histogram.of(self.samples()[column] + shift)
+        return histogram, replace(fit, means=fit.means + shift), self.model.boundaries[column] + shift
 
     def merit(self) -> tuple[bool, int, float]:
         return self.model.enough, self.model.suggested, -float(self.model.errors().mean())

@@ -37,6 +37,14 @@ class Histogram:
         edges = low + width * np.arange(max(math.floor((high - low) / width) + 1, 3) + 1)
         return cls(edges[:-1] + width / 2, np.histogram(values, edges)[0], width, len(values))
 
+    @property
+    def edges(self) -> NDArray:
+        return np.append(self.centres, self.centres[-1] + self.width) - self.width / 2
+
+    def expected(self, mixture: "Mixture", levels: NDArray) -> NDArray:
+        """The count that each Gaussian would give a bin at these levels, shape (levels, classes)."""
+        return self.total * self.width * mixture.densities(levels)
+
 
 @dataclass(frozen=True)
 class Mixture:
@@ -103,7 +111,7 @@ def fit_counts(histogram: Histogram, most: int = MOST_TRIED) -> list[Fit]:
         ]
         starts = [*starts, _split(fits[-1].mixture)] if fits else starts[:1]
         misfit, mixture = min((_fit(histogram, start, spread) for start in starts), key=lambda pair: pair[0])
-        model = histogram.total * histogram.width * mixture.densities(centres).sum(axis=1)
+        model = histogram.expected(mixture, centres).sum(axis=1)
         freedom = int(filled.sum()) - 3 * count
         chi_square = ((histogram.counts - model)[filled] ** 2 / histogram.counts[filled]).sum()
         score = evidence * misfit + 3 * count * math.log(evidence)

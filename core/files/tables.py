@@ -79,7 +79,8 @@ def readings(path: Path) -> list[Reading]:
     with path.open("rb") as file:
         head = file.read(1 << 20)
     match = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=1).best()
-    return [Reading(path, 0, match.encoding, mark) for mark in _SEPARATORS if mark in str(match)] if match else []
+    marks = [mark for mark in _SEPARATORS if mark == "," or mark in str(match)]  # One column has no separator.
+    return [Reading(path, 0, match.encoding, mark) for mark in marks] if match else []
 
 
 @dataclass(frozen=True)
@@ -208,8 +209,8 @@ class Table:
                 ) from error
 
 
-def find_table(path: Path, expected: Expected) -> Table | None:
-    """The table whose header has most of the expected columns, if any row near the top has two.
+def find_table(path: Path, expected: Expected, fewest: int = 2) -> Table | None:
+    """The table whose header has most of the expected columns, if any row near the top has the `fewest`.
 
     Spaces separate cells only if nothing else does, as they also separate the words of a title.
     """
@@ -221,6 +222,6 @@ def find_table(path: Path, expected: Expected) -> Table | None:
             if reading.separator == " " and re.search(r"\S[,;|\t]", " ".join(headings)):
                 continue
             columns = match_columns(headings, expected)
-            if len(columns) > (len(best.columns) if best else 1):
+            if len(columns) > (len(best.columns) if best else fewest - 1):
                 best = Table(reading, header, headings, columns, reading.decimal(rows[header + 1 :]))
     return best

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..classify.bayes import BayesModel, Values
+from ..classify.bayes import BayesModel
 from ..classify.bayes_survey import Analysis
 from ..classify.mixtures import Histogram, Mixture
 from ..rasters.styles import class_colours
@@ -43,14 +43,13 @@ def add_frequency(page: Page, analysis: Analysis, areas: NDArray | None = None, 
     page.heading(f"{prefix}Decision matrix")
     _decisions(page, model)
     page.heading(f"{prefix}Other angles")
-    _angles(page, model, analysis.values, analysis.curve)
+    _angles(page, analysis)
 
 
 def _draw_fit(axes: Any, histogram: Histogram, mixture: Mixture, boundaries: NDArray, curves: bool = True) -> None:
-    edges = np.append(histogram.centres, histogram.centres[-1] + histogram.width) - histogram.width / 2
-    axes.stairs(histogram.counts, edges, fill=True, color=FAINT)
-    levels = np.linspace(edges[0], edges[-1], 300)
-    parts = histogram.total * histogram.width * mixture.densities(levels)
+    axes.stairs(histogram.counts, histogram.edges, fill=True, color=FAINT)
+    levels = np.linspace(histogram.edges[0], histogram.edges[-1], 300)
+    parts = histogram.expected(mixture, levels)
     if curves:
         axes.plot(levels, parts.sum(axis=1), color=INK, linewidth=1)
         for code, (part, colour) in enumerate(zip(parts.T, class_colours(len(mixture)), strict=True), 1):
@@ -133,7 +132,8 @@ def _decisions(page: Page, model: BayesModel) -> None:
     )
 
 
-def _angles(page: Page, model: BayesModel, values: Values, curve: NDArray) -> None:
+def _angles(page: Page, analysis: Analysis) -> None:
+    model, values, curve, samples = analysis.model, analysis.values, analysis.curve, analysis.samples()
     columns = np.flatnonzero([len(sample) > 0 for sample in values.every])
     low, high = limits(columns)
     angles, response = (low + high) / 2 * np.where(columns < SECTORS, -1, 1), curve[(low + high) // 2]
@@ -150,20 +150,11 @@ def _angles(page: Page, model: BayesModel, values: Values, curve: NDArray) -> No
         axes.set(xlabel="Incidence (degrees, starboard positive)", ylabel="Boundaries between classes (dB)")
         page.figure(f"The acceptance regions were carried to the other angles {_TRANSFERS[model.transfer]}.", figure)
 
-    samples = values.pure if model.transfer == "peaks" else values.every
     filled = np.flatnonzero([len(samples[column]) >= 0.2 * max(map(len, samples)) for column in columns])
     shown = filled[np.unique(np.linspace(0, len(filled) - 1, 8).round().astype(int))]
     figure, panels = new_figure(2, 4, height=2, sharex=True)
     for axes, index in zip(panels, shown, strict=False):
-        column, fit, shift = columns[index], model.at_angles[columns[index]], response[index]
-        shifted = Mixture(fit.means + shift, fit.sigmas, fit.weights)
-        _draw_fit(
-            axes,
-            Histogram.of(samples[column] + shift),
-            shifted,
-            model.boundaries[column] + shift,
-            model.transfer == "peaks",
-        )
+        _draw_fit(axes, *analysis.at(columns[index]), model.transfer == "peaks")
         axes.set_title(f"{'Port' if angles[index] < 0 else 'Starboard'} {low[index]}-{high[index]}°", size="medium")
         axes.set_yticks([])
     for axes in panels[len(shown) :]:

@@ -28,11 +28,15 @@ FOLK_7 = {
     **dict.fromkeys(("gM", "gmS", "mG", "msG"), "mixed"),
 }
 FOLK_5 = {code: "mud to muddy sand" if "mud" in name else name for code, name in FOLK_7.items()}
-_WENTWORTH = {
+WENTWORTH = {
     -8: "boulder", -6: "cobble", -2: "pebble", -1: "granule", 0: "very coarse sand", 1: "coarse sand",
     2: "medium sand", 3: "fine sand", 4: "very fine sand", 5: "coarse silt", 6: "medium silt", 7: "fine silt",
     8: "very fine silt", np.inf: "clay",
 }  # fmt: skip
+SHEPARD = (
+    "clay", "silty clay", "sandy clay", "clayey silt", "silt", "sandy silt", "sand-silt-clay", "clayey sand",
+    "silty sand", "sand",
+)  # fmt: skip
 _TINY = 1e-9
 
 
@@ -68,7 +72,7 @@ class Sieving:
 
 
 def wentworth(phi: float) -> str | None:
-    return next((name for finest, name in _WENTWORTH.items() if phi <= finest + _TINY), None)
+    return next((name for finest, name in WENTWORTH.items() if phi <= finest + _TINY), None)
 
 
 def folk(gravel: float, sand: float, mud: float, trace: float = 0.01) -> str | None:

@@ -203,7 +203,17 @@ class ClassifyAngular(Tool[None]):
     model: Annotated[Path, ModelInput("Model", "The file that the training tool wrote.")]
     cell_size: CellSize = None
     segments: SegmentsInput = None
-    neighbours: Annotated[int, Number("Curves in a vote", minimum=1, maximum=50, whole=True, advanced=True)] = 7
+    neighbours: Annotated[
+        int,
+        Number(
+            "Curves in a vote",
+            "Each segment takes the commonest class of this many curves nearby.",
+            minimum=1,
+            maximum=50,
+            whole=True,
+            advanced=True,
+        ),
+    ] = 7
     extrapolate: Extrapolate = False
     output: ClassOutput
     confidence: Confidence = None

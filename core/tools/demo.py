@@ -33,5 +33,8 @@ class DemoSurvey(Tool[DemoFiles]):
     lines: Annotated[
         int, Number("Lines", "They lie 70 m apart.", minimum=1, maximum=200, whole=True, advanced=True)
     ] = 6
-    length: Annotated[float, Number("Length of a line (m)", "", minimum=20, maximum=10_000, advanced=True)] = 480.0
+    length: Annotated[
+        float,
+        Number("Length of a line (m)", "Longer lines make larger files.", minimum=20, maximum=10_000, advanced=True),
+    ] = 480.0
     output: Annotated[Path, FolderOutput("Demo folder", "Gets the sonar files, the samples and the true map.")]

@@ -64,8 +64,25 @@ class Texture(Tool[None]):
     group = Group.PREPARE
 
     input: Annotated[Path, RasterInput("Mosaic", "In dB or 8-bit grey. Each band is measured.")]
-    features: Annotated[Sequence[str], Choices("Features", options=PATCH_FEATURES)] = PATCH_FEATURES[:2]
-    patch_size: Annotated[int, Number("Patch width (cells)", minimum=2, maximum=256, whole=True)] = 32
+    features: Annotated[
+        Sequence[str],
+        Choices(
+            "Features",
+            "'statistics' describe brightness, 'glcm' how rough or orderly the picture is, "
+            "and 'weyl' its repeating patterns, such as ripples.",
+            options=PATCH_FEATURES,
+        ),
+    ] = PATCH_FEATURES[:2]
+    patch_size: Annotated[
+        int,
+        Number(
+            "Patch width (cells)",
+            "Wide enough to hold a few ripples or stones. Wider ones blur boundaries.",
+            minimum=2,
+            maximum=256,
+            whole=True,
+        ),
+    ] = 32
     step: Annotated[
         int | None,
         Number(
@@ -92,7 +109,14 @@ class Texture(Tool[None]):
         ),
     ] = None
     brightest: Annotated[
-        float | None, Number("Value at the top of the last grey level", minimum=-1e9, maximum=1e9, advanced=True)
+        float | None,
+        Number(
+            "Value at the top of the last grey level",
+            "Leave it empty to take it from the mosaic.",
+            minimum=-1e9,
+            maximum=1e9,
+            advanced=True,
+        ),
     ] = None
     output: Annotated[Path, RasterOutput("Texture", "A named band for each feature.")]
 
@@ -112,7 +136,16 @@ class Segment(Tool[SegmentCount]):
     group = Group.PREPARE
 
     input: Annotated[Path, RasterInput("Mosaic", "In dB or 8-bit grey. All its bands are used.")]
-    radius: Annotated[int, Number("Spatial radius (cells)", minimum=1, maximum=30, whole=True)] = 7
+    radius: Annotated[
+        int,
+        Number(
+            "Spatial radius (cells)",
+            "How far speckle is smoothed. More gives simpler outlines.",
+            minimum=1,
+            maximum=30,
+            whole=True,
+        ),
+    ] = 7
     range: Annotated[
         float | None,
         Number(

@@ -23,7 +23,7 @@ class SideScanMosaic(Tool[None]):
     title = "Side-scan mosaic"
     group = Group.PREPARE
 
-    input: Annotated[Sequence[Path], Files("Side-scan files", "XTF files.")] = ()
+    input: Annotated[Sequence[Path], Files("Side-scan files", "XTF files, one for each line or part of one.")] = ()
     folder: Annotated[Path | None, Folder("Folder of side-scan files", "Every XTF file in it is read.")] = None
     cell_size: CellSize = None
     overlap: Annotated[
@@ -86,7 +86,9 @@ class HarmoniseMosaics(Tool[Shift]):
     title = "Harmonise mosaics"
     group = Group.PREPARE
 
-    input: Annotated[Path, RasterInput("Mosaic to adjust")]
+    input: Annotated[
+        Path, RasterInput("Mosaic to adjust", "Its levels are shifted to match the reference where they overlap.")
+    ]
     reference: Annotated[Path, RasterInput("Reference mosaic", "It keeps its levels and its cells, and lies on top.")]
     bathymetry: Annotated[
         Path | None,

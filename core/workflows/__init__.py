@@ -1,15 +1,13 @@
 """One module for each tool, imported only when the tool runs."""
 
 import importlib
-import importlib.util
-import sys
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ..about import ROOT, required_libraries
 from ..errors import BenthoscopeError
+from ..libraries import import_failure
 from ..tools.declaration import Output, Result, Tool, declared
 from ..work import Work
 
@@ -54,16 +52,4 @@ def load(name: str) -> ModuleType:
     try:
         return importlib.import_module(f".{name}", __name__)
     except (ImportError, OSError) as error:
-        missing = [library for library in required_libraries() if not _installed(library)]
-        cause = f"lacks {', '.join(missing)}" if missing else f"could not load a library ({error})"
-        raise BenthoscopeError(
-            f"The Python in {sys.prefix} {cause}. Install what {ROOT / 'requirements.txt'} lists into it, "
-            "then restart. docs/installation.md in the same folder says how."
-        ) from error
-
-
-def _installed(library: str) -> bool:
-    try:
-        return importlib.util.find_spec({"scikit-learn": "sklearn"}.get(library, library.replace("-", "_"))) is not None
-    except (ImportError, ValueError):
-        return False
+        raise import_failure(error) from error

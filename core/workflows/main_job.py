@@ -29,15 +29,16 @@ def main_job(inputs: Sequence[Path], folder: Path, options: Mapping[type, Any], 
     steps = [checked(replace(step, **options[type(step)])) for step in steps]
     layers, panels = [survey, classes, confidence, mosaic, depth], [mosaic, classes, confidence, depth]
     files = [file for path in inputs for file in (sonar_files(path) if path.is_dir() else [path])]
+    parts = work.parts(len(steps) + 1)
     if not inputs:
-        demo = run(DemoSurvey(output=folder / "simulated", **options[DemoSurvey]), work)
+        demo = run(DemoSurvey(output=folder / "simulated", **options[DemoSurvey]), parts[0])
         if not steps[-1].samples:
             steps[-1] = replace(steps[-1], samples=demo.samples, class_field="class")
         files, panels[-1] = demo.files, Layer("True seabed", demo.truth)
         layers = [Layer("Grab samples", demo.samples, shown=True), *layers, panels[-1]]
-    for step in (replace(steps[0], input=files), *steps[1:]):
+    for step, part in zip((replace(steps[0], input=files), *steps[1:]), parts[1:], strict=True):
         work.log(f"{step.title}...")
-        run(step, work)
+        run(step, part)
 
     project, picture = folder / "project.qgs", folder / "overview.png"
     with Staging() as staging:

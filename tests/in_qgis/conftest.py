@@ -1,10 +1,21 @@
 import gc
+import sys
+from types import SimpleNamespace
 
+import pandas as pd
 import pytest
+from desktop import Interface, flush
 from qgis.core import QgsProcessingContext, QgsProject, QgsRasterLayer, QgsVectorLayer
 from qgis.PyQt import sip
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtWidgets import QApplication
+from running import survey_of
+from synthetic import beam_table, lambert
 
+from benthoscope.core.tools import Mosaic
+from benthoscope.core.workflows import run
 from benthoscope.plugin import Plugin
+from benthoscope.ui.desktop import Desktop
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -25,3 +36,47 @@ def provider(qgis_processing, qgis_iface):
 def project():
     yield QgsProject.instance()
     QgsProject.instance().clear()
+
+
+@pytest.fixture
+def qgis(project, monkeypatch):
+    """The plugin in a window. An exception in any slot fails the test."""
+    faults, iface = [], Interface()
+    monkeypatch.setattr(sys, "excepthook", lambda kind, error, trace: faults.append(error))
+    QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
+    iface.desktop = Desktop(iface)
+    yield iface
+    if not sip.isdeleted(iface.desktop):
+        iface.desktop.unload()
+    flush()
+    iface.canvas.stopRendering()
+    project.clear()
+    iface.window.deleteLater()
+    flush()
+    if faults:
+        raise faults[0]
+
+
+@pytest.fixture(scope="session")
+def seabed(tmp_path_factory):
+    """A survey at two frequencies of three classes that differ by 4 dB, from south to north, and its mosaic."""
+    folder = tmp_path_factory.mktemp("seabed")
+
+    def lines(frequency, gain):
+        def level(x, y, angle):
+            return lambert(angle) - 34 + 4 * (y // 100) + gain
+
+        return beam_table(level, lines=3, frequency=frequency, seed=frequency)
+
+    survey = survey_of(pd.concat([lines(90, 0), lines(300, 3)]), folder)
+    run(Mosaic(input=survey, cell_size=2, output=folder / "mosaic.tif"))
+    return folder
+
+
+@pytest.fixture
+def opened(qgis, project, seabed):
+    """That survey and its mosaic, on the map."""
+    mosaic = project.addMapLayer(QgsRasterLayer(str(seabed / "mosaic.tif"), "Mosaic"))
+    survey = project.addMapLayer(QgsVectorLayer(str(seabed / "survey.geojson"), "Survey"))
+    qgis.look_at(mosaic)
+    return SimpleNamespace(mosaic=mosaic, survey=survey)

@@ -55,14 +55,18 @@ def test_qgis_process_takes_recorded_files_to_maps(profile, yolla, ex1811, tmp_p
 
 
 _START = """
-import importlib, os, sys, time
+import importlib, os, sys, time, types
 from qgis.core import QgsApplication, QgsProcessingContext, QgsProcessingFeedback
 from qgis.PyQt.QtWidgets import QMainWindow
+from qgis.gui import QgsMessageBar
 application = QgsApplication([], True)
 application.initQgis()
 window = QMainWindow()
 menu = window.menuBar().addMenu("Plugins")
-iface = type("Interface", (), {"mainWindow": lambda _: window, "pluginMenu": lambda _: menu})()
+bar = QgsMessageBar()
+iface = types.SimpleNamespace(
+    mainWindow=lambda: window, pluginMenu=lambda: menu, addToolBar=window.addToolBar, messageBar=lambda: bar
+)
 registry = application.processingRegistry()
 sys.path.insert(0, os.environ["PLUGINS"])
 def load():
@@ -89,7 +93,8 @@ for _ in range(2):
     before = set(sys.modules)
     plugin = load()
     tools = len(registry.providerById("benthoscope").algorithms())
-    assert len([a for a in menu.actions()[0].menu().actions() if not a.isSeparator()]) == tools >= 5
+    groups = [a.menu() for a in menu.actions()[0].menu().actions() if a.menu()]
+    assert len([a for group in groups for a in group.actions() if not a.menu()]) == tools >= 5
     added = {name.partition(".")[0] for name in set(sys.modules) - before}
     print(sorted(added - set(sys.stdlib_module_names) - {"benthoscope-main", "qgis"}))
     plugin.unload()

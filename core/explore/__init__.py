@@ -1,0 +1,1 @@
+"""What the docks show, worked out without QGIS. See docs/docks.md."""

@@ -1,0 +1,121 @@
+"""Whole workflows, as chains of tools. The provider makes a model of each."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .angular import AngularCluster, ClassifyAngular, TrainAngular
+from .backscatter import CorrectBackscatter, Mosaic
+from .classification import BayesClassify
+from .declaration import Tool
+from .features import Segment
+from .judging import CompareMaps, HabitatPolygons
+from .seabed import MapSeabed
+from .supervised import ClassifyRasters, TrainPatches
+
+GROUP = "Whole workflows"
+
+
+@dataclass(frozen=True)
+class Result:
+    """What an earlier step made."""
+
+    tool: type[Tool[Any]]
+    key: str = "OUTPUT"
+
+
+@dataclass(frozen=True)
+class Step:
+    tool: type[Tool[Any]]
+    asked: Sequence[str] = ()  # Keys that the user gives. Steps that ask for the same one share it.
+    given: Mapping[str, Any] = field(default_factory=dict)  # Fixed values, and results
+    kept: Mapping[str, str] = field(default_factory=dict)  # The outputs that the user gets, with their names
+
+
+@dataclass(frozen=True)
+class Chain:
+    title: str  # It is the model's id too.
+    help: str
+    steps: Sequence[Step]
+
+
+_SURVEY, _SAMPLES = {"INPUT": Result(CorrectBackscatter)}, ("SAMPLES", "CLASS_FIELD")
+_CLASSES = {"OUTPUT": "Seabed classes", "CONFIDENCE": "Confidence"}
+_FROM_SONAR = (
+    Step(CorrectBackscatter, ("INPUT", "FOLDER", "CRS"), kept={"OUTPUT": "Survey", "REPORT": "Correction report"}),
+    Step(Mosaic, given=_SURVEY, kept={"OUTPUT": "Mosaic"}),
+)
+
+
+def _polygons(classifier: type[Tool[Any]]) -> Step:
+    maps = {"INPUT": Result(classifier), "CONFIDENCE": Result(classifier, "CONFIDENCE")}
+    return Step(HabitatPolygons, ("MIN_AREA",), maps, {"OUTPUT": "Habitat polygons"})
+
+
+CHAINS = (
+    Chain(
+        "Sonar files to habitat polygons",
+        "The whole job in one step: corrects multibeam files, mosaics them, maps the seabed, and turns the map into "
+        "polygons. Give labelled samples, if you have them, to name the classes and test the map.",
+        (
+            *_FROM_SONAR,
+            Step(MapSeabed, (*_SAMPLES, "CLASSES"), _SURVEY, {**_CLASSES, "REPORT": "Map report"}),
+            _polygons(MapSeabed),
+        ),
+    ),
+    Chain(
+        "Bayesian and cluster maps compared (North Sea)",
+        "Classifies multibeam files without samples in the two ways of Bai and others (2023), by the histogram of "
+        "levels and by clustering angular responses, and shows where the two maps agree. 'Relate samples to classes' "
+        "then tells what each class is.",
+        (
+            *_FROM_SONAR,
+            Step(BayesClassify, ("CLASSES",), _SURVEY, {"OUTPUT": "Bayesian classes", "REPORT": "Bayesian report"}),
+            Step(
+                AngularCluster,
+                given={**_SURVEY, "CLASSES": Result(BayesClassify, "CLASS_COUNT")},
+                kept={"OUTPUT": "Clusters", "REPORT": "Cluster report"},
+            ),
+            Step(
+                CompareMaps,
+                given={"INPUT": Result(AngularCluster), "REFERENCE": Result(BayesClassify), "MATCH": "codes"},
+                kept={"OUTPUT": "Agreement", "REPORT": "Comparison report"},
+            ),
+        ),
+    ),
+    Chain(
+        "Four classifiers on angular responses",
+        "Learns habitats from the angular response under video transects or samples, compares maximum likelihood, "
+        "QUEST, random forest and a support vector machine, and maps the habitats on segments of the mosaic.",
+        (
+            *_FROM_SONAR,
+            Step(Segment, given={"INPUT": Result(Mosaic)}),
+            Step(
+                TrainAngular,
+                (*_SAMPLES, "CLASSIFIER"),
+                {**_SURVEY, "COMPARE": True},
+                {"MODEL": "Model", "REPORT": "Training report"},
+            ),
+            Step(
+                ClassifyAngular,
+                given={**_SURVEY, "MODEL": Result(TrainAngular, "MODEL"), "SEGMENTS": Result(Segment)},
+                kept=_CLASSES,
+            ),
+        ),
+    ),
+    Chain(
+        "Texture of side-scan mosaics (German Bight)",
+        "Learns sediments from the texture of patches round grab samples, by the published recipe for the German "
+        "Bight, and maps them. It is scored on stations that it has not seen. It suits mosaics with cells under 1 m.",
+        (
+            Step(
+                TrainPatches,
+                ("INPUT", *_SAMPLES, "CLASSIFIER", "PATCH_SIZE", "AREA"),
+                {"RECIPE": "paper"},
+                {"MODEL": "Model", "REPORT": "Training report"},
+            ),
+            Step(ClassifyRasters, ("INPUT", "CELL_SIZE"), {"MODEL": Result(TrainPatches, "MODEL")}, _CLASSES),
+            _polygons(ClassifyRasters),
+        ),
+    ),
+)

@@ -1,0 +1,64 @@
+"""A chain of tools as a model, which the graphical modeler can open."""
+
+from html import escape
+
+from qgis.core import (
+    QgsProcessingModelAlgorithm,
+    QgsProcessingModelChildAlgorithm,
+    QgsProcessingModelOutput,
+    QgsProcessingModelParameter,
+)
+from qgis.core import QgsProcessingModelChildParameterSource as Source
+from qgis.PyQt.QtCore import QPointF
+
+from ..core.tools.chains import GROUP, Chain, Result, Step
+from ..core.tools.declaration import declared
+from .parameters import define
+
+
+def model_of(chain: Chain, provider: str) -> QgsProcessingModelAlgorithm:
+    """It is laid out with inputs on the left, steps down the middle and outputs on the right."""
+    model = QgsProcessingModelAlgorithm(chain.title, GROUP, "workflows")
+    helps = {"ALG_DESC": escape(chain.help), "SHORT_DESCRIPTION": chain.help.partition(". ")[0] + "."}
+    inputs: list[str] = []
+    for row, step in enumerate(chain.steps):
+        parameters = {parameter.key: parameter for parameter in declared(step.tool)}
+        for key in (key for key in step.asked if key not in inputs):
+            component = QgsProcessingModelParameter(key)
+            component.setPosition(QPointF(130, 50 + 60 * len(inputs)))
+            model.addModelParameter(define(parameters[key]), component)
+            inputs.append(key)
+            helps[key] = escape(parameters[key].kind.help)
+        helps |= {output_key(name): escape(parameters[key].kind.help) for key, name in step.kept.items()}
+        model.addChildAlgorithm(_child(step, provider, QPointF(460 + 50 * (row % 2), 50 + 140 * row)))
+    model.setParameterOrder(inputs)
+    model.setHelpContent(helps)
+    return model
+
+
+def output_key(name: str) -> str:
+    """As QGIS makes it from an output's name."""
+    return name.lower().replace(" ", "_")
+
+
+def _child(step: Step, provider: str, place: QPointF) -> QgsProcessingModelChildAlgorithm:
+    child = QgsProcessingModelChildAlgorithm(f"{provider}:{step.tool.id()}")
+    child.setChildId(step.tool.id())
+    child.setDescription(step.tool.title)
+    child.setPosition(place)
+    for key in step.asked:
+        child.addParameterSources(key, [Source.fromModelParameter(key)])
+    for key, value in step.given.items():
+        made = isinstance(value, Result)
+        child.addParameterSources(
+            key, [Source.fromChildOutput(value.tool.id(), value.key) if made else Source.fromStaticValue(value)]
+        )
+    outputs = {}
+    for row, (key, name) in enumerate(step.kept.items()):
+        outputs[name] = output = QgsProcessingModelOutput(name, name)
+        output.setChildId(step.tool.id())
+        output.setChildOutputName(key)
+        output.setPosition(QPointF(820, place.y() + 42 * row))
+        output.setDefaultValue("TEMPORARY_OUTPUT")
+    child.setModelOutputs(outputs)
+    return child

@@ -1,0 +1,109 @@
+"""The toolbar, the demo, missing libraries, and unloading."""
+
+import sys
+import threading
+import zipfile
+from types import SimpleNamespace
+
+from desktop import click, flush, open_tab, settle, start, wait_for
+from qgis import utils
+from qgis.core import (
+    QgsApplication,
+)
+from qgis.PyQt.QtCore import QObject
+from qgis.PyQt.QtWidgets import QDialog, QPushButton
+from synthetic import EAST, NORTH
+from toolbox import legend
+
+from benthoscope.core import libraries
+from benthoscope.core.tools import TOOLS
+from benthoscope.core.tools.declaration import declared
+from benthoscope.ui.desktop import Desktop
+
+
+def test_every_parameter_has_help():
+    assert [(tool.id(), p.key) for tool in TOOLS for p in declared(tool) if len(p.kind.help) < 12] == []
+
+
+def test_a_docks_button_follows_it(qgis, opened):
+    dock = qgis.open("Response")
+    action = qgis.press("Response")
+    assert (action.isChecked(), dock.isVisible(), qgis.canvas.mapTool()) == (False, False, None)
+    qgis.press("Response")
+    assert (action.isChecked(), dock.isVisible()) == (True, True)
+    dock.close()
+    assert not action.isChecked()
+
+
+def test_unloading_leaves_nothing_and_loses_no_label(qgis, project, opened, tmp_path):
+    def inventory():
+        flush()
+        things = [thing for thing in qgis.window.findChildren(QObject) if thing.inherits("QWidget")]
+        signals = (project.layersAdded, opened.survey.dataChanged)
+        listeners = [owner.receivers(signal) for owner, signal in zip((project, opened.survey), signals, strict=True)]
+        ours = [thread for thread in threading.enumerate() if thread.name == "Benthoscope"]
+        return {type(thing).__name__ for thing in things} - {"QTabBar", "QToolButton"}, listeners, ours
+
+    qgis.desktop.unload()
+    before, items = inventory(), len(qgis.canvas.scene().items())
+    for turn in range(2):
+        qgis.desktop = Desktop(qgis)
+        response, truth = qgis.open("Response"), qgis.open("Truth")
+        if not turn:
+            layer = start(truth, tmp_path / "s.gpkg")
+        else:
+            click(truth.label)
+        qgis.click(EAST + 40 * turn, NORTH + 50)
+        open_tab(truth.tabs, "Stations")
+        open_tab(response.tabs, "Histogram")
+        qgis.desktop.unload()
+        assert (inventory(), len(qgis.canvas.scene().items())) == (before, items)
+        assert (qgis.canvas.mapTool(), qgis.menu.actions()) == (None, [])
+        assert (layer.featureCount(), layer.isModified()) == (turn + 1, True)
+
+
+def test_the_demo_opens_styled_and_is_built_once(qgis, project, tmp_path, monkeypatch):
+    monkeypatch.setattr(QgsApplication, "qgisSettingsDirPath", lambda: str(tmp_path))
+    qgis.press("Demo")
+    settle(qgis.window.findChild(QDialog))
+    assert {"Mud", "Gravel"} < set(legend(*project.mapLayersByName("Seabed classes")))
+    dock = qgis.open("Truth")
+    assert (dock.layer.currentText(), dock.field.currentText(), dock.mosaic.currentText()) == (
+        "Grab samples", "class", "Mosaic",
+    )  # fmt: skip
+    samples = tmp_path / "benthoscope-demo" / "simulated" / "samples.geojson"
+    samples.write_text(edited := samples.read_text().replace("Mud", "Ooze"))
+    qgis.press("Demo")
+    settle(dock)
+    assert ("Ooze" in dock.classes.colours, samples.read_text()) == (True, edited)
+
+
+def test_missing_libraries_are_named_and_qpip_gets_only_what_is_new(qgis, monkeypatch, tmp_path):
+    """pip is real, and chooses from wheels made here. The newer of them would need another NumPy."""
+    for version, needs in (("1.0", "numpy"), ("2.0", "numpy>=99")):
+        with zipfile.ZipFile(tmp_path / f"absent-{version}-py3-none-any.whl", "w") as wheel:
+            about = f"Metadata-Version: 2.1\nName: absent\nVersion: {version}\nRequires-Dist: {needs}\n"
+            wheel.writestr(f"absent-{version}.dist-info/METADATA", about)
+            wheel.writestr(f"absent-{version}.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+    with zipfile.ZipFile(tmp_path / "numpy-99-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("numpy-99.dist-info/METADATA", "Metadata-Version: 2.1\nName: numpy\nVersion: 99\n")
+        wheel.writestr("numpy-99.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
+    monkeypatch.setattr(libraries, "requirements", lambda: {"numpy": "numpy", "absent": "absent>=1"})
+    qgis.desktop.unload()
+    flush()
+    qgis.desktop = Desktop(qgis)
+    assert "missing: absent." in qgis.bar.currentItem().text()
+    assert not qgis.press("Truth").isChecked()
+    click(qgis.bar.currentItem().findChild(QPushButton))
+    window, asked = qgis.window.findChild(QDialog), []
+    assert "lacks absent." in window.page.toPlainText()
+    click(window.install)
+    assert "install the plugin qpip" in window.status.text()
+    qpip = SimpleNamespace(python_command=lambda: sys.executable, pip_install_reqs=asked.extend)
+    monkeypatch.setitem(utils.plugins, "a00_qpip", qpip)
+    click(window.install)
+    wait_for(window.install.isEnabled)
+    assert asked == ["absent==1.0", "--no-deps"], window.status.text()
+    assert libraries.osgeo4w_packages(["numba", "pyqtgraph"]) == ["python3-numba"]

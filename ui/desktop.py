@@ -1,0 +1,125 @@
+"""The toolbar, the menu and the docks. A dock's code is loaded when it is first opened."""
+
+import importlib
+from functools import partial
+from html import escape
+from typing import Any
+
+from qgis import processing
+from qgis.core import Qgis
+from qgis.PyQt.QtCore import QObject, Qt
+from qgis.PyQt.QtWidgets import QAction, QMenu, QPushButton
+
+from ..core import libraries
+from ..core.tools import TOOLS
+from ..core.tools.chains import CHAINS, GROUP, Chain
+from ..core.tools.declaration import Group
+from ..core.tools.seabed import MapSeabed
+from ..processing_provider.chains import model_of
+from ..processing_provider.provider import PROVIDER_ID, icon
+
+_DOCKS = {"truth": "Ground truth", "response": "Angular response"}
+
+
+class Desktop(QObject):
+    def __init__(self, iface: Any) -> None:
+        super().__init__(iface.mainWindow())
+        self._iface = iface
+        self._notice: Any = None
+        self._parts: dict[str, Any] = {}  # Docks and windows, each with a method `unload`
+        starts = [
+            self._action("demo", "Open demo survey", partial(self._show, "demo")),
+            self._action("chain", f"{CHAINS[0].title}…", partial(_open, CHAINS[0].title)),
+            self._action(PROVIDER_ID, f"{MapSeabed.title}…", partial(_open, MapSeabed.id())),
+        ]
+        self._toggles = {name: self._action(name, title, partial(self._toggle, name)) for name, title in _DOCKS.items()}
+        for action in self._toggles.values():
+            action.setCheckable(True)
+        self._toolbar = iface.addToolBar("Benthoscope")
+        self._toolbar.setObjectName("BenthoscopeToolbar")
+        self._menu = QMenu("&Benthoscope", iface.mainWindow())
+        self._menu.setIcon(icon())
+        for holder in (self._toolbar, self._menu):
+            holder.addActions(starts)
+            holder.addSeparator()
+            holder.addActions(list(self._toggles.values()))
+        self._add_tools()
+        self._menu.addAction("Libraries…", partial(self._show, "libraries"))
+        self._menu.addAction("Manual", partial(self._show, "manual"))
+        iface.pluginMenu().addMenu(self._menu)
+        if missing := libraries.missing():
+            self._tell_missing(missing)
+
+    def _action(self, name: str, title: str, slot: Any) -> QAction:
+        action = QAction(icon(name), title, self)
+        action.setObjectName(f"Benthoscope{name.title()}Action")
+        action.triggered.connect(lambda: slot())
+        return action
+
+    def _add_tools(self) -> None:
+        self._menu.addSeparator()
+        for group in Group:
+            menu = self._menu.addMenu(group.value)
+            for tool in (tool for tool in TOOLS if tool.group is group):
+                menu.addAction(f"{tool.title}…", partial(_open, tool.id()))
+        menu = self._menu.addMenu(GROUP)
+        for chain in CHAINS:
+            menu.addAction(f"{chain.title}…", partial(_open, chain.title))
+        menu = menu.addMenu("Edit a copy in the model designer")
+        for chain in CHAINS:
+            menu.addAction(f"{chain.title}…", partial(_design, chain))
+        self._menu.addSeparator()
+
+    def _tell_missing(self, missing: list[str]) -> None:
+        bar, button = self._iface.messageBar(), QPushButton("Get them…")
+        button.clicked.connect(lambda: self._show("libraries"))
+        self._notice = bar.createMessage("Benthoscope", escape(f"These libraries are missing: {', '.join(missing)}."))
+        self._notice.layout().addWidget(button)
+        self._notice.destroyed.connect(lambda: setattr(self, "_notice", None))
+        bar.pushWidget(self._notice, Qgis.MessageLevel.Warning)
+
+    def _part(self, name: str) -> Any:
+        if name not in self._parts:
+            self._parts[name] = importlib.import_module(f".{name}", __package__).create(self._iface)
+        return self._parts[name]
+
+    def _show(self, name: str) -> None:
+        self._part("libraries" if name != "manual" and libraries.missing() else name).present()
+
+    def _toggle(self, name: str) -> None:
+        action = self._toggles[name]
+        if name not in self._parts:
+            if libraries.missing():
+                action.setChecked(False)
+                self._show("libraries")
+                return
+            dock, window = self._part(name), self._iface.mainWindow()
+            dock.setWindowTitle(_DOCKS[name])
+            dock.setObjectName(f"Benthoscope{name.title()}Dock")
+            self._iface.addTabifiedDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, dock, [], True)
+            window.resizeDocks([dock], [dock.sizeHint().width()], Qt.Orientation.Horizontal)
+            dock.visibilityChanged.connect(action.setChecked)
+        self._parts[name].setUserVisible(action.isChecked())
+
+    def unload(self) -> None:
+        for name, part in self._parts.items():
+            part.unload()
+            if name in _DOCKS:
+                self._iface.removeDockWidget(part)
+            part.deleteLater()
+        if self._notice is not None:
+            self._iface.messageBar().popWidget(self._notice)
+        self._iface.pluginMenu().removeAction(self._menu.menuAction())
+        self._iface.mainWindow().removeToolBar(self._toolbar)
+        for part in (self._menu, self._toolbar, self):
+            part.deleteLater()
+
+
+def _open(name: str) -> None:
+    processing.createAlgorithmDialog(f"{PROVIDER_ID}:{name}").show()
+
+
+def _design(chain: Chain) -> None:
+    from processing.modeler.ModelerDialog import ModelerDialog
+
+    ModelerDialog.create(model_of(chain, PROVIDER_ID)).show()

@@ -1,0 +1,35 @@
+"""The manual that comes with the plugin, in a window."""
+
+from typing import Any
+
+from qgis.PyQt.QtCore import QUrl
+from qgis.PyQt.QtWidgets import QDialog, QTextBrowser
+
+from ..core.about import ROOT
+from .widgets import button, row, stack
+
+
+class Manual(QDialog):
+    def __init__(self, iface: Any) -> None:
+        super().__init__(iface.mainWindow())
+        self.setWindowTitle("Benthoscope manual")
+        self.resize(1250, 800)
+        self.page = QTextBrowser()
+        self.page.setOpenExternalLinks(True)
+        back = button("/mActionArrowLeft", "Back", self.page.backward, "The page before")
+        contents = button("benthoscope", "Contents", lambda: self._go("README.md"), "The list of pages")
+        stack(self, row(back, contents, None), self.page)
+        self._go("docs/tutorial.md")
+
+    def _go(self, name: str) -> None:
+        self.page.setSource(QUrl.fromLocalFile(str(ROOT / name)))
+
+    def present(self) -> None:
+        self.show()
+        self.raise_()
+
+    def unload(self) -> None:
+        self.close()
+
+
+create = Manual
