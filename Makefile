@@ -28,7 +28,7 @@ zip:
 	mkdir -p $(dir $(ZIP))
 	git archive --prefix=benthoscope/ --output $(ZIP) $$(git stash create 2>/dev/null | grep . || echo HEAD)
 
-bench: .venv-bench/.ready .build/kernels
+bench: .venv-bench/.ready $(READY)
 	scripts/within .venv-bench python benchmarks/run.py $(BENCHMARKS)
 
 docs: $(READY)

@@ -22,6 +22,7 @@ if __name__ == "__main__":
         "learning",
         "angular",
         "memory",
+        "docks",
     ):
         with tempfile.TemporaryDirectory() as scratch:
             for row in importlib.import_module(name).benchmark(Path(scratch)):

@@ -29,14 +29,16 @@ def model_of(chain: Chain, provider: str) -> QgsProcessingModelAlgorithm:
             model.addModelParameter(define(parameters[key]), component)
             inputs.append(key)
             helps[key] = escape(parameters[key].kind.help)
-        helps |= {output_key(name): escape(parameters[key].kind.help) for key, name in step.kept.items()}
+        helps |= {_output_key(name): escape(parameters[key].kind.help) for key, name in step.kept.items()}
         model.addChildAlgorithm(_child(step, provider, QPointF(460 + 50 * (row % 2), 50 + 140 * row)))
     model.setParameterOrder(inputs)
+    kept = [f"{step.tool.id()}:{key}" for step in chain.steps for key in reversed(list(step.kept))]
+    model.setOutputOrder(kept)  # The last results load on top.
     model.setHelpContent(helps)
     return model
 
 
-def output_key(name: str) -> str:
+def _output_key(name: str) -> str:
     """As QGIS makes it from an output's name."""
     return name.lower().replace(" ", "_")
 

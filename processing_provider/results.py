@@ -70,5 +70,7 @@ def destination_value(target: Path | SinkWriter, context: QgsProcessingContext) 
         context.setLayersToLoadOnCompletion({k: v for k, v in context.layersToLoadOnCompletion().items() if k != name})
         return None
     if context.willLoadLayerOnCompletion(name):
-        context.layerToLoadOnCompletionDetails(name).setPostProcessor(_StyleLoader(writer.style if writer else None))
+        details = context.layerToLoadOnCompletionDetails(name)
+        details.setPostProcessor(_StyleLoader(writer.style if writer else None))
+        details.layerSortKey = int(details.outputName == "OUTPUT")  # The main result loads on top.
     return name

@@ -7,7 +7,7 @@ import traceback
 from pathlib import Path
 
 import pyplugin_installer
-from desktop import Interface, click, move, open_tab, pick, settle, tick, wait_for
+from desktop import Interface, click, move, open_tab, pick, settle, wait_for
 from qgis.core import QgsApplication, QgsProject
 from qgis.gui import QgsFileWidget, QgsFilterLineEdit, QgsProcessingAlgorithmDialogBase
 from qgis.PyQt.QtCore import QPointF, Qt, QTimer
@@ -44,6 +44,12 @@ def show_only(*names):
         node.setExpanded(node.name() in names[:2])
 
 
+def opened(name):
+    dock = user.open(name)
+    window.resizeDocks([dock], [int(os.environ.get("DOCK_WIDTH", 390))], Qt.Orientation.Horizontal)
+    return dock
+
+
 def install():
     window.setGeometry(0, 0, 1200, 780)
     window.findChild(QDockWidget, "Browser").hide()
@@ -74,7 +80,7 @@ def demo():
 
 
 def angular_response():
-    dock = user.open("Response")
+    dock = opened("Response")
     show_only("Mosaic")
     canvas.zoomToFullExtent()
     pause()
@@ -83,9 +89,7 @@ def angular_response():
     settle(dock)
     click(dock.curves.pin)
     user.click(*place(0.76, 0.46))
-    tick(dock.curves.gsab)
     settle(dock)
-    tick(dock.curves.gsab)
     pause()
     plot = dock.curves.plot
     move(plot.viewport(), plot.mapFromScene(plot.plotItem.vb.mapViewToScene(QPointF(45, plot.curves[2].levels[45]))))
@@ -97,7 +101,7 @@ def angular_response():
 
 
 def ground_truth():
-    dock = user.open("Truth")
+    dock = opened("Truth")
     show_only("Grab samples", "Preview", "Mosaic")
     click(dock.label)
     for key, share in (("1", (0.76, 0.46)), ("4", (0.35, 0.23))):
@@ -130,6 +134,7 @@ def own_files():
     click(dialog.runButton())
     wait_for(lambda: project.mapLayersByName("Habitat polygons"), 600)
     dialog.close()
+    iface.messageBar().clearWidgets()
     show_only("Habitat polygons")
     save("habitats")
 

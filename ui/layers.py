@@ -15,7 +15,7 @@ from qgis.core import (
     QgsVectorLayer,
     QgsVectorLayerFeatureSource,
 )
-from qgis.PyQt.QtCore import pyqtSignal
+from qgis.PyQt.QtCore import pyqtSignal, pyqtSlot
 from qgis.PyQt.QtWidgets import QComboBox
 
 from ..core.errors import BenthoscopeError
@@ -81,9 +81,11 @@ class LayerChooser(QComboBox):
         self._by_user = True
         self._set(index)
 
-    def _added(self, _: object) -> None:
+    @pyqtSlot()  # Only a declared slot is disconnected when its widget is deleted.
+    def _added(self) -> None:
         self._refill([])
 
+    @pyqtSlot("QStringList")
     def _refill(self, leaving: list[str]) -> None:
         layers = [
             layer
@@ -122,11 +124,12 @@ class SurveyChooser(LayerChooser):
 
     def __init__(self, jobs: Jobs) -> None:
         super().__init__(is_survey)
-        self.setToolTip("The layer made by 'Correct backscatter'")
+        self.setToolTip("The survey, which 'Correct backscatter' makes")
         self._jobs, self._watched = jobs, None
         self.explorer: Callable[[], Explorer] = _no_survey  # For a job to call
         self.changed.connect(self.reopen)
 
+    @pyqtSlot()
     def reopen(self) -> None:
         if self._watched is not None:
             self._watched.dataChanged.disconnect(self.reopen)

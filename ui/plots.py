@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyqtgraph as pg
-from qgis.PyQt.QtCore import QEvent, QPointF, QRectF, Qt, QVariant, pyqtSignal
+from qgis.PyQt.QtCore import QEvent, QPointF, QRectF, QSize, Qt, QVariant, pyqtSignal, pyqtSlot
 from qgis.PyQt.QtGui import QColor, QImage, QPainter, QPalette
 from qgis.PyQt.QtSvg import QSvgGenerator
 from qgis.PyQt.QtWidgets import QApplication, QGraphicsRectItem
@@ -51,15 +51,22 @@ class Plot(pg.PlotWidget):
         super().__init__(enableMenu=False)
         self._titles = {"bottom": across, "left": up, "top": ""}
         self.setAntialiasing(True)
-        self.setMinimumSize(120, 170)
+        self.setMinimumSize(120, 160)
         self.legend = self.plotItem.addLegend(offset=(-2, 2), verticalSpacing=-7, labelTextSize="8pt")
+        self.plotItem.showAxis("top")
+        self.plotItem.getAxis("top").setStyle(tickLength=0)
+        self.name_ranges({})
         self.restyle()
         QApplication.instance().paletteChanged.connect(self.restyle)
+
+    def sizeHint(self) -> QSize:
+        return self.minimumSize()
 
     @property
     def ink(self) -> QColor:
         return QApplication.palette().color(QPalette.ColorRole.Text)
 
+    @pyqtSlot()
     def restyle(self) -> None:
         paper = QApplication.palette().color(QPalette.ColorRole.Base)
         self.setBackground(paper)
@@ -71,6 +78,9 @@ class Plot(pg.PlotWidget):
             axis.setPen(faded(self.ink, 150))
             axis.setTextPen(self.ink)
             axis.setLabel(title, color=self.ink.name())
+
+    def name_ranges(self, middles: Mapping[str, float]) -> None:
+        self.plotItem.getAxis("top").setTicks([[(middle, name) for name, middle in middles.items()]])
 
     def shade(self, low: float, high: float, colour: QColor, height: float = 300) -> None:
         region = QGraphicsRectItem(low, -height, high - low, 2 * height)
@@ -106,15 +116,12 @@ class ResponsePlot(Plot):
         self.curves: Sequence[Curve] = ()
         self.ranges: Mapping[str, slice] = {}
         self.plotItem.setXRange(0, 70, padding=0)
-        self.plotItem.showAxis("top")
-        self.plotItem.getAxis("top").setStyle(tickLength=0)
         self.scene().sigMouseMoved.connect(self._moved)
 
     def draw(self, curves: Sequence["Curve"], spreads: bool = True) -> None:
         self.curves, colours = curves, dict[str, str]()
         self.plotItem.clear()
-        names = [((angles.start + angles.stop) / 2, name) for name, angles in self.ranges.items()]
-        self.plotItem.getAxis("top").setTicks([names])
+        self.name_ranges({name: (angles.start + angles.stop) / 2 for name, angles in self.ranges.items()})
         for index, angles in enumerate(self.ranges.values()):
             self.shade(angles.start, angles.stop, faded(self.ink, (8, 24, 14)[index % 3]))
         for curve in curves:

@@ -77,9 +77,8 @@ def form(rows: Mapping[str, QWidget | QLayout]) -> QFormLayout:
 
 def narrow(combo: QComboBox) -> QComboBox:
     """A long item then does not widen the dock."""
-    combo.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    combo.setMinimumContentsLength(3)
-    combo.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+    combo.setMinimumWidth(40)
+    combo.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
     return combo
 
 

@@ -96,8 +96,11 @@ class BayesModel:
         return np.asarray(chances / chances.sum(axis=-1, keepdims=True))
 
 
-def fit_bayes(values: Values, classes: int = 0, transfer: str = "peaks") -> BayesModel:
-    """`classes` = 0 chooses the number. With too few values to choose, it is at least two."""
+def fit_bayes(values: Values, classes: int = 0, transfer: str = "peaks", fits: Sequence[Fit] = ()) -> BayesModel:
+    """`classes` = 0 chooses the number. With too few values to choose, it is at least two.
+
+    `fits` are those of an earlier model of the same values.
+    """
     reference = values.reference()
     found = sum(len(values.every[column]) for column in reference)
     enough = found >= ENOUGH_VALUES
@@ -110,7 +113,8 @@ def fit_bayes(values: Values, classes: int = 0, transfer: str = "peaks") -> Baye
     else:  # No angle can stand alone, so all are pooled, as the mosaic shows them.
         every = pure = np.concatenate(values.every)
     histogram = Histogram.of(pure)
-    fits = fit_counts(histogram, max(MOST_TRIED, classes))
+    most = max(MOST_TRIED, classes)
+    fits = list(fits[:most]) if len(fits) >= most else fit_counts(histogram, most)
     suggested = best_count(fits)
     count = classes or (suggested if enough else max(suggested, 2))
     mixture = fits[count - 1].mixture

@@ -40,9 +40,9 @@ class Analysis:
         return frequency_name(self.survey.frequencies[0])
 
     def with_classes(self, count: int, transfer: str) -> "Analysis":
-        return (
-            self if count == len(self.model.mixture) else replace(self, model=fit_bayes(self.values, count, transfer))
-        )
+        if count == len(self.model.mixture):
+            return self
+        return replace(self, model=fit_bayes(self.values, count, transfer, self.model.fits))
 
     def samples(self) -> list[NDArray]:
         """The values that set each column's boundaries."""

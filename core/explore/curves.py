@@ -58,12 +58,12 @@ class Curve:
         spreads = np.sqrt(np.maximum(squares - sums**2 / enough, 0) / (enough - 1))
         some = np.random.default_rng(0).permutation(len(angles))[:_SPOTS]
         spots = np.column_stack([soundings["x"][some], soundings["y"][some], angles[some]])
-        outline = shapely.multipoints(spots[:, :2]).convex_hull.wkb if side else b""
+        outline = shapely.linestrings(spots[:, :2]).convex_hull.wkb if side and len(spots) > 1 else b""
         return cls(name, frequency, side, sums / enough, spreads, counts.astype(int), outline, spots, crs, colour)
 
     @property
     def title(self) -> str:
-        return f"{self.name}, {frequency_name(self.frequency)}"
+        return f"{self.name}, " * bool(self.name) + frequency_name(self.frequency)
 
 
 class Explorer:

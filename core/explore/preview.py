@@ -89,7 +89,7 @@ def _predictions(model: Model, features: FeatureGrid, work: Work) -> NDArray:
 
 
 def suggestions(grid: Grid, confidence: NDArray, like: NDArray, sampled: NDArray) -> list[Suggestion]:
-    """The middles of wide areas that are doubtful or unlike the samples, away from samples and from each other.
+    """The middles of wide areas that are doubtful or unlike the samples, away from edges, samples and each other.
 
     A boundary is doubtful too, but is thin, and a sample on it would teach little.
     """
@@ -98,13 +98,16 @@ def suggestions(grid: Grid, confidence: NDArray, like: NDArray, sampled: NDArray
     doubt, unlike = (
         ndimage.gaussian_filter(np.nan_to_num(1 - v), reach / 4, mode="constant") for v in (confidence, like)
     )
+    inland = np.minimum(
+        ndimage.distance_transform_edt(np.pad(ndimage.binary_fill_holes(mapped), 1))[1:-1, 1:-1] / reach, 1
+    )
     taken = np.zeros(mapped.shape, bool)
     places = np.floor(grid.places(*sampled.T)).astype(int)
     taken[tuple(places[:, ((places.T >= 0) & (mapped.shape > places.T)).all(axis=1)])] = True
     found: list[Suggestion] = []
     while len(found) < SUGGESTIONS:
         room = np.minimum(ndimage.distance_transform_edt(~taken) / (1.5 * reach), 1) if taken.any() else 1
-        worth = np.maximum(doubt, unlike) * room * mapped
+        worth = np.maximum(doubt, unlike) * room * inland * mapped
         row, column = best = np.unravel_index(worth.argmax(), worth.shape)
         if worth[best] < 0.02:
             break

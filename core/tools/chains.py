@@ -78,7 +78,7 @@ CHAINS = (
             ),
             Step(
                 CompareMaps,
-                given={"INPUT": Result(AngularCluster), "REFERENCE": Result(BayesClassify), "MATCH": "codes"},
+                given={"INPUT": Result(AngularCluster), "REFERENCE": Result(BayesClassify), "MATCH": "code"},
                 kept={"OUTPUT": "Agreement", "REPORT": "Comparison report"},
             ),
         ),

@@ -34,7 +34,7 @@ def chain(project, monkeypatch):
             layer = output.type() not in ("fileDestination", "folderDestination")
             values[output.name()] = QgsProcessingOutputLayerDefinition(TEMPORARY, project) if layer else TEMPORARY
         processing.run(algorithm, values, _load, feedback, context)
-        return {layer.name(): layer for layer in project.mapLayers().values()}
+        return {layer.name(): layer for layer in project.layerTreeRoot().layerOrder()}
 
     return make
 
@@ -64,7 +64,7 @@ def test_each_is_a_valid_model_that_can_be_saved_and_survives_a_refresh(title, t
 
 def test_sonar_files_to_habitat_polygons(chain, demo, labelled):
     layers = chain("Sonar files", FOLDER=str(demo.files[0].parent), **labelled)
-    assert set(layers) == {"Survey", "Mosaic", "Seabed classes", "Confidence", "Habitat polygons"}
+    assert list(layers) == ["Habitat polygons", "Seabed classes", "Confidence", "Mosaic", "Survey"]
     assert agreement(layers["Seabed classes"], demo) > 0.97
     assert "Gravel" in legend(layers["Seabed classes"])
     assert "Gravel" in [category.value() for category in layers["Habitat polygons"].renderer().categories()]

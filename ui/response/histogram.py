@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import pyqtgraph as pg
@@ -98,13 +99,13 @@ class HistogramTab(QWidget):
         limits = [-300, *shown.boundaries, 300]
         for low, high, colour in zip(limits, limits[1:], fitted.colours, strict=False):
             self.plot.shade(low, high, faded(colour, 45), 9.0 * shown.counts.max())
-        for code, (counts, colour) in enumerate(zip(shown.gaussians, fitted.colours, strict=False), 1):
-            plot.addItem(
-                Trace(shown.levels, counts, fillLevel=0, brush=faded(colour, 150), pen=ink, name=f"Class {code}")
-            )
+        for counts, colour in zip(shown.gaussians, fitted.colours, strict=False):
+            plot.addItem(Trace(shown.levels, counts, fillLevel=0, brush=faded(colour, 150), pen=ink))
         for boundary in shown.boundaries:
             plot.addItem(Rule(boundary, pen=pg.mkPen(ink, style=Qt.PenStyle.DashLine)))
-        plot.setRange(xRange=shown.edges[[0, -1]], yRange=(0, 1.35 * shown.counts.max()), padding=0)
+        ends = pairwise([shown.edges[0], *shown.boundaries, shown.edges[-1]])
+        self.plot.name_ranges({str(code): (low + high) / 2 for code, (low, high) in enumerate(ends, 1)})
+        plot.setRange(xRange=shown.edges[[0, -1]], yRange=(0, 1.1 * shown.counts.max()), padding=0)
 
     def _classify(self) -> None:
         source, path, name = snapshot(self._survey.layer()), temporary("classes.tif"), self.frequency.currentText()

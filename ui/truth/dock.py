@@ -66,6 +66,7 @@ class TruthDock(Dock):
             widget.installEventFilter(self)
         self.layer.changed.connect(self._use_layer)
         self.field.activated.connect(self._use_field)
+        self.tabs.currentChanged.connect(self._use_tab)
         self._use_layer()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -99,6 +100,10 @@ class TruthDock(Dock):
 
     def _change_soon(self) -> None:
         self._soon.start(0)
+
+    def _use_tab(self) -> None:
+        if self._sketch is not None and self.tabs.currentWidget() is self.stations:
+            self._sketch.use(False)
 
     def _use_layer(self) -> None:
         self._watch(layer := self.layer.layer())

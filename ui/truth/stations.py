@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from qgis.core import QgsFeature, QgsMapRendererParallelJob, QgsMapSettings, QgsProject, QgsRectangle
 from qgis.gui import QgsMapCanvas
 from qgis.PyQt.QtCore import QSize, Qt
-from qgis.PyQt.QtGui import QColor, QImage, QImageReader, QPainter, QPaintEvent, QShowEvent
+from qgis.PyQt.QtGui import QColor, QImage, QImageReader, QPainter, QPaintEvent, QPen, QShowEvent
 from qgis.PyQt.QtWidgets import QSizePolicy, QSpinBox, QWidget
 
 from ...core.work import Work
@@ -17,7 +17,7 @@ from ..files import home
 from ..jobs import Jobs
 from ..layers import LayerChooser, SurveyChooser
 from ..plots import ResponsePlot
-from ..widgets import button, form, note, row, stack
+from ..widgets import button, note, row, stack
 from .classes import ClassList
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class Picture(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.content: QImage | str = ""
-        self.setMinimumSize(60, 120)
+        self.setMinimumSize(60, 100)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
     def display(self, content: QImage | str) -> None:
@@ -59,11 +59,16 @@ class StationsTab(QWidget):
         self.survey, self.number, self.caption = SurveyChooser(jobs), QSpinBox(), note()
         self.patch, self.photo, self.plot = Picture(), Picture(), ResponsePlot()
         self.number.setKeyboardTracking(False)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.back = button("/mActionArrowLeft", "Previous station", self.number.stepDown)
         self.next = button("/mActionArrowRight", "Next station", self.number.stepUp)
         self.skip = button("/mActionDoubleArrowRight", "Next station without a label", self._skip)
-        parts = (row(self.back, self.number, self.next, self.skip, None), self.caption, row(self.patch, self.photo))
-        layout = stack(self, *parts, self.plot, form({"Survey": self.survey}))
+        parts = (
+            row(self.back, self.number, self.next, self.skip, self.survey),
+            self.caption,
+            row(self.patch, self.photo),
+        )
+        layout = stack(self, *parts, self.plot)
         for index in (2, 3):
             layout.setStretch(index, index)
         self.number.valueChanged.connect(self._go)
@@ -77,6 +82,7 @@ class StationsTab(QWidget):
         return features[self.number.value() - 1] if features else None
 
     def showEvent(self, event: QShowEvent) -> None:
+        self.setFocus()
         self._show()
 
     def unload(self) -> None:
@@ -101,6 +107,7 @@ class StationsTab(QWidget):
             self.number.setValue(next((number for number in blank if number > self.number.value()), blank[0]))
 
     def _go(self) -> None:
+        self.setFocus()  # So that the number keys label, and are not typed.
         self._show()
         if self._classes.samples and (feature := self.current()) is not None:
             self._canvas.panToFeatureIds(self._classes.samples.layer, [feature], False)
@@ -123,9 +130,7 @@ class StationsTab(QWidget):
         self._show_photo(feature, file_of(samples.layer))
         self._show_patch(feature, samples.layer)
         if self.survey.layer() is not None and feature.hasGeometry():
-            self._jobs.start(
-                "station", self.survey.query(title, feature.geometry(), samples.layer.crs()), self.plot.draw
-            )
+            self._jobs.start("station", self.survey.query("", feature.geometry(), samples.layer.crs()), self.plot.draw)
         else:
             self.plot.draw([])
 
@@ -158,7 +163,13 @@ class StationsTab(QWidget):
 
     def _rendered(self) -> None:
         if self._rendering is not None:
-            self.patch.display(self._rendering.renderedImage())
+            image = self._rendering.renderedImage().copy()
+            painter = QPainter(image)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QPen(QColor("#e07810"), 3))
+            painter.drawEllipse(image.rect().center(), 16, 16)
+            painter.end()
+            self.patch.display(image)
 
     def _stop_rendering(self) -> None:
         job, self._rendering = self._rendering, None
