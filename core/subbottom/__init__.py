@@ -1,0 +1,1 @@
+"""Sub-bottom profiles: reading SEG-Y, and the echo of the seabed."""
