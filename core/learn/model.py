@@ -28,6 +28,8 @@ from .examples import Predictor
 from .forests import Forest
 from .predictors import Constant, Decoded, Duels, Gaussians, Linear, Mean, Projected, Radial, Scaled
 from .recipes import Input, RasterRecipe
+from .scenes import SceneRecipe, Slope
+from .unet import UNet
 
 FORMAT = 1
 LARGEST = 1_000_000_000  # Bytes, unpacked
@@ -49,11 +51,14 @@ class Model:
     def codes(self, probabilities: NDArray) -> NDArray:
         return np.array(list(self.classes.values()), self.legend().dtype)[probabilities.argmax(axis=1)]
 
-    def predict(self, x: NDArray) -> NDArray:
-        """For each row, the probabilities or the quantity and its error; and then 1 if it is like the samples."""
+    def predict(self, x: NDArray, known: NDArray | None = None) -> NDArray:
+        """For each row, the probabilities or the quantity and its error; and then 1 if it is like the samples.
+
+        A U-Net's probabilities come from whole images, and are given as `known`.
+        """
         if not len(x):
             return np.empty((0, (len(self.classes) or 2) + 1), np.float32)
-        return np.column_stack([self.predictor(x), self.domain(x)]).astype(np.float32)
+        return np.column_stack([self.predictor(x) if known is None else known, self.domain(x)]).astype(np.float32)
 
     def tell_scores(self, work: Work) -> None:
         known = ", ".join(f"{name} {value:.3g}" for name, value in self.scores.items() if value is not None)
@@ -111,6 +116,7 @@ _DAMAGE = (
 _PARTS: tuple[type, ...] = (
     Model, Domain, RasterRecipe, CurveRecipe, Input, Value, Moments, Typical, Terrain, Statistics, Glcm, Weyl, Cells,
     Bounded, Tempered, Cnn, Forest, Constant, Decoded, Duels, Gaussians, Linear, Mean, Projected, Radial, Scaled,
+    SceneRecipe, Slope, UNet,
 )  # fmt: skip
 
 

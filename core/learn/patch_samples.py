@@ -36,9 +36,16 @@ class Sampler:
     def _metres(self) -> NDArray:
         return cell_metres(self.grid, self.grid.height / 2)[:, 0] / (self.grid.cell, self.grid.cell_height)
 
+    def positions(self, places: Places) -> NDArray:
+        """In the grid's CRS."""
+        return np.asarray(places.positions / self._metres())
+
+    def in_metres(self, positions: NDArray) -> NDArray:
+        return np.asarray(positions * self._metres())
+
     def features(self, sources: Sequence[Source], places: Places, work: Work) -> tuple[NDArray, NDArray]:
         """Which places have data, and their features."""
-        x, y = (places.positions / self._metres()).T
+        x, y = self.positions(places).T
         rows, columns = self.grid.places(x, y)
         keys = np.unique(np.column_stack([rows, columns]) // 1024, axis=0, return_inverse=True)[1].ravel()
         order = np.argsort(keys, kind="stable")
@@ -58,7 +65,7 @@ class Sampler:
         shapes = np.where(
             shapely.get_type_id(stations.shapes) == 0, stations.shapes, shapely.intersection(stations.shapes, box)
         )
-        shapes = shapely.transform(shapes, lambda points: points * self._metres())
+        shapes = shapely.transform(shapes, self.in_metres)
         places = Places.of(shapes, min(lattice.across, math.isqrt(each)), lattice.spacing, min(each, 200))
         covered, x = self.features(sources, places, work) if len(stations) else (places.scored, np.empty((0, 0)))
         present = np.bincount(places.stations, covered & places.scored, len(stations)) > 0

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -28,6 +28,7 @@ class Stations:
     shapes: NDArray
     values: NDArray  # Labels, or a quantity
     groups: NDArray | None  # As the user gave them
+    features: NDArray  # Each one's place in the layer
 
     @classmethod
     def read(cls, layer: Layer, name: str, group_field: str | None, crs: str, labelled: bool, work: Work) -> "Stations":
@@ -47,14 +48,14 @@ class Stations:
         if not kept.any():
             raise InputError(layer.name, "none of its samples has a position. Give points, lines or polygons.")
         groups = _groups(layer, group_field, kept) if group_field else None
-        return cls(layer.name, name, shapes[kept], values[kept], groups)
+        return cls(layer.name, name, shapes[kept], values[kept], groups, np.flatnonzero(kept))
 
     def __len__(self) -> int:
         return len(self.shapes)
 
     def __getitem__(self, some: NDArray) -> "Stations":
         groups = None if self.groups is None else self.groups[some]
-        return Stations(self.layer, self.field, self.shapes[some], self.values[some], groups)
+        return Stations(self.layer, self.field, self.shapes[some], self.values[some], groups, self.features[some])
 
     def merged(self, text: str | None) -> "Stations":
         """`text` is such as 'mud + sandy mud; gravel + rock = hard'."""
@@ -70,7 +71,7 @@ class Stations:
                     f"with ';'. The classes are: {', '.join(sorted(set(values))[:30])}."
                 )
             values[np.isin(values, found)] = name or " + ".join(found)
-        return Stations(self.layer, self.field, self.shapes, values, self.groups)
+        return replace(self, values=values)
 
     def targets(self) -> tuple[dict[str, int], NDArray]:
         """Each class's code, and each station's place among the classes; or nothing, and the quantity."""

@@ -69,6 +69,13 @@ class HeldOut:
         error, spread = mean((self.predictions[:, 0] - rows.y) ** 2), mean((rows.y - mean(rows.y)) ** 2)
         return np.array([1 - error / spread if spread else np.nan, np.sqrt(error)])
 
+    def overlaps(self) -> NDArray:
+        """The mean IoU and F1 of the classes that were tested."""
+        if not len(self.rows):
+            return np.full(2, np.nan)
+        matrix, tested = self.examples.matrix(self.predictions), np.unique(self.examples.y)
+        return np.array([matrix.iou()[tested].mean(), matrix.f1()[tested].mean()])
+
     def can_compare(self) -> bool:
         return bool(len(self.rows) and self.examples.y.min() < self.examples.y.max())
 

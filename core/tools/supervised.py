@@ -226,7 +226,7 @@ class RasterPrediction:
 
 @dataclass(frozen=True, kw_only=True)
 class ClassifyRasters(RasterPrediction, Tool[None]):
-    """Makes a class map from mosaics, with a model from 'Train a classifier on mosaics'.
+    """Makes a class map from mosaics, with a model from 'Train a classifier on mosaics' or 'Train a U-Net'.
 
     The applicability raster marks seabed that is unlike anything sampled. The model's scores do not hold there,
     however high the confidence.
@@ -240,6 +240,10 @@ class ClassifyRasters(RasterPrediction, Tool[None]):
     confidence: Confidence = None
     applicability: Applicability = None
     probabilities: Probabilities = None
+    grain_size: Annotated[
+        Path | None,
+        RasterOutput("Mean grain size", "In phi. It is made only by a U-Net whose samples had grain sizes."),
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@ from functools import partial
 from numpy.typing import NDArray
 
 from ..learn.model import Model
+from ..learn.scenes import SceneRecipe, scene_tiles
 from ..rasters.aligned import Raster
 from ..rasters.features import FeatureGrid
 from ..rasters.grid import Tile
@@ -16,12 +17,19 @@ from .raster_models import predicted, prediction_grid
 def run(tool: ClassifyRasters, work: Work) -> None:
     model = Model.load(tool.model, tool.id())
     grid = prediction_grid(tool, model, work.part(0, 0.05))
-    tiles, predict, start = grid.tiles(len(model.classes)), partial(predicted, model, grid), 0.05
+    network = model.recipe if isinstance(model.recipe, SceneRecipe) else None
+    tiles = scene_tiles(grid, network) if network else grid.tiles(len(model.classes))
+    predict, start = partial(predicted, model, grid), 0.05
     if tool.segments:
         segments, start = Raster.open(tool.segments), 0.9
         parts = work.part(0.05, start).map(partial(_means, model, grid, segments), tiles)
         predict = partial(_of_segments, SegmentMeans.joined(parts, segments), grid, segments)
-    ModelMap.of_classes(model, tool).write(grid.grid, tiles, predict, grid.files(), work.part(start, 1))
+    maps = ModelMap.of_classes(model, tool)
+    if network and network.sizes is not None:
+        maps = maps.with_sizes(tool.grain_size, network.sizes)
+    elif tool.grain_size:
+        work.log("No grain size is mapped. That takes a U-Net whose samples had grain sizes.")
+    maps.write(grid.grid, tiles, predict, grid.files(), work.part(start, 1))
 
 
 def _means(model: Model, grid: FeatureGrid, segments: Raster, tile: Tile) -> SegmentMeans:

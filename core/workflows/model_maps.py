@@ -1,7 +1,7 @@
 """Writing the rasters that a model's predictions make."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..errors import BenthoscopeError
 from ..files.staging import Staging
+from ..learn.grain_sizes import mean_size
 from ..learn.model import Model
 from ..rasters.aligned import cell_size
 from ..rasters.features import scattered
@@ -21,6 +22,7 @@ from ..work import Work
 
 # Which of a tile's cells have a prediction, and those, as `Model.predict` gives them.
 Predict = Callable[[Tile], tuple[NDArray, NDArray]]
+_GRAIN_SIZE = replace(QUANTITY, colours=QUANTITY.colours[::-1], unit="phi")
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class ModelMap:
     model: Model
     outputs: Sequence[tuple[Path | None, Sequence[str], Ramp | Classes]]
     applicability: Path | None
+    sizes: NDArray | None = None  # Each class's grain size, in phi
 
     @classmethod
     def of_classes(cls, model: Model, tool: Any) -> "ModelMap":
@@ -45,6 +48,9 @@ class ModelMap:
             (tool.uncertainty, [f"standard error of {model.field}"], QUANTITY),
         ]
         return cls(model, outputs, tool.applicability)
+
+    def with_sizes(self, target: Path | None, sizes: NDArray) -> "ModelMap":
+        return replace(self, outputs=[*self.outputs, (target, ["mean_phi"], _GRAIN_SIZE)], sizes=sizes)
 
     def write(self, grid: Grid, tiles: Sequence[Tile], predict: Predict, sources: str, work: Work) -> None:
         counts = np.zeros(2, int)  # Of cells unlike the samples, and like them
@@ -74,4 +80,6 @@ class ModelMap:
         if self.model.classes:
             codes = scattered(self.model.codes(values), covered, self.model.legend().nodata)
             layers = [codes, scattered(values.max(axis=1), covered), np.array(layers)]
+        if self.sizes is not None:
+            layers.append(scattered(mean_size(values, self.sizes), covered))
         return tile, [*layers, scattered(like, covered, APPLICABILITY.nodata)]

@@ -1,7 +1,7 @@
 """What the tools that train and apply models on rasters share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,12 +20,14 @@ from ..learn.recipes import (
     usual_patch,
     usual_step,
 )
+from ..learn.scenes import SceneRecipe, classified, scene_under
 from ..learn.stations import MOST_ROWS, Stations
 from ..learn.training import Lesson, Trained
 from ..rasters.aligned import cell_size, common_grid
 from ..rasters.bands import Band, depth_band, measured_bands
 from ..rasters.features import FeatureGrid
 from ..rasters.grid import Grid, Tile
+from ..tools.sediment import TrainUNet
 from ..tools.supervised import RasterPrediction, RasterTraining
 from ..work import Work
 
@@ -41,12 +43,18 @@ class Stack:
     grid: Grid  # The finest mosaic's, where they all lie
 
     @classmethod
-    def open(cls, tool: RasterTraining | RasterPrediction, work: Work, known: Sequence[Input] = ()) -> "Stack":
+    def open(
+        cls, tool: RasterTraining | RasterPrediction | TrainUNet, work: Work, known: Sequence[Input] = ()
+    ) -> "Stack":
         if not tool.input:
             raise BenthoscopeError("No mosaic was chosen. Give INPUT.")
         mosaics = measured_bands(tool.input, work.part(0, 0.7), {(band.number, band.name) for band in known})
         depth = depth_band(tool.bathymetry, tool.bathymetry_holds, work.part(0.7, 1)) if tool.bathymetry else None
         return cls(mosaics, depth, common_grid(list({band.raster: 0 for band in mosaics})))
+
+    def for_images(self) -> "Stack":
+        """A U-Net's grid may be the bathymetry's, which is often finer than kriged rasters beside it."""
+        return replace(self, grid=common_grid(list({band.raster: 0 for band in self.bands})))
 
     @property
     def bands(self) -> list[Band]:
@@ -96,14 +104,23 @@ def raster_model(trained: Trained, tool: str, recipe: RasterRecipe) -> Model:
     return trained.model(tool, recipe, described, recipe.columns("value|mean"))
 
 
+def whole_step(step: float) -> float:
+    return round(step) if abs(step - round(step)) < 1e-3 * step else step
+
+
 def prediction_grid(tool: RasterPrediction, model: Model, work: Work) -> FeatureGrid:
     stack = Stack.open(tool, work, model.recipe.inputs)
     model.tell_scores(work)
     sources = model.recipe.matched(stack.mosaics, stack.depth, tool.extrapolate, work)
+    if isinstance(model.recipe, SceneRecipe) and model.recipe.inputs[-1].depth:
+        stack = stack.for_images()
     step = tool.cell_size / stack.metres if tool.cell_size else model.recipe.step
-    return FeatureGrid.over(sources, stack.grid, round(step) if abs(step - round(step)) < 1e-3 * step else step)
+    return FeatureGrid.over(sources, stack.grid, whole_step(step))
 
 
 def predicted(model: Model, grid: FeatureGrid, tile: Tile) -> tuple[NDArray, NDArray]:
+    if isinstance(model.recipe, SceneRecipe):
+        covered, x, shares = classified(model.predictor, scene_under(grid, model.recipe), grid.grid.middles(tile))
+        return covered, model.predict(x, shares)
     covered, x = grid.features(tile)
     return covered, model.predict(x)
