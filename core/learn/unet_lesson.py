@@ -54,16 +54,17 @@ class Labelling:
         if self.stations.groups is not None or not (area := shapely.area(shapes).sum()):
             return None
         corner, end = shapely.total_bounds(shapes).reshape(2, 2)
-        counts = np.clip(np.rint((end - corner) / self.grid.cell / (4 * REACH)), 2, 6)
+        side = min(4 * REACH * self.grid.cell, math.sqrt((end - corner).prod()) / 2)
+        counts = np.clip(np.rint((end - corner) / side), 1, 6)
         bounds, sides = shapely.bounds(shapes), (end - corner) / counts
         if area < 0.25 * (end - corner).prod() and not (bounds[:, 2:] - bounds[:, :2] > sides).any():
             return None
-        on = ~shapely.is_empty(shapes)
+        shapes = np.where(shapely.is_empty(shapes), shapely.centroid(self.stations.shapes), shapes)  # To be reported
         spacing = max(math.sqrt(area / MOST_PLACES), 2 * self.grid.cell)
-        places = Places.of(shapes[on], 1, spacing, MOST_PLACES)
-        blocks = np.minimum((places.positions - corner) // sides, counts - 1).astype(int) @ (6, 1)
-        points = replace(self.stations[on][places.stations], shapes=shapely.points(places.positions), groups=blocks)
-        return points, f"{len(set(blocks))} blocks of the area, whose polygons were sampled evenly"
+        places = Places.of(shapes, 1, spacing, MOST_PLACES)
+        blocks = np.clip((places.positions - corner) // sides, 0, counts - 1).astype(int) @ (6, 1)
+        points = replace(self.stations[places.stations], shapes=shapely.points(places.positions), groups=blocks)
+        return points, "blocks of the area, whose polygons were sampled evenly"
 
 
 @dataclass(frozen=True)

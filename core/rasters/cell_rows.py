@@ -13,7 +13,7 @@ from .bands import MOST_BANDS, Band
 from .class_maps import ClassMap
 from .features import FeatureGrid, Source, scattered
 from .grid import Grid, Tile
-from .neighbourhoods import Moments
+from .neighbourhoods import Moments, Value
 from .windows import Block, summed, window_means
 
 
@@ -25,7 +25,7 @@ class Level(Moments):
         return [("mean", "")]
 
     def __call__(self, block: Block) -> NDArray:
-        return super().__call__(block)[:, :1]
+        return super().__call__(block)[:, :1] if self.size > 1 else Value()(block)
 
 
 @dataclass(frozen=True)

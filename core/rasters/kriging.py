@@ -14,7 +14,7 @@ from ..work import checkpoint
 from .nearest import PointTree
 from .variograms import Semivariances, Variogram, correlate
 
-_LANES = 32  # Systems that are solved side by side, in vector instructions
+_LANES = 48  # Systems solved side by side, in vector instructions. A power of two would clash in the cache.
 _RUN = 16_384  # Places between two checks for cancellation
 _TESTED = 2000  # Points that are left out in turn
 

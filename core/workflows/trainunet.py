@@ -119,7 +119,7 @@ def _lesson(tool: TrainUNet, stack: Stack, sampler: Sampler, labelling: Labellin
             stations.layer,
             f"'{stations.field}' has {len(lesson.classes)} classes, and a U-Net takes {MOST_CLASSES}. Merge some.",
         )
-    return replace(lesson, method=method or lesson.method)
+    return replace(lesson, method=f"{len(set(lesson.examples.groups))} {method}") if method else lesson
 
 
 def _class_sizes(tool: TrainUNet, layer: Layer, stations: Stations, lesson: Lesson, work: Work) -> NDArray | None:
