@@ -15,6 +15,7 @@ CROP = 32  # Cells a side
 BATCH = 16
 BATCHES = 16  # In an epoch
 _RATE = 0.01
+_PATIENCE = 8  # Epochs
 
 
 @dataclass(frozen=True)
@@ -108,10 +109,10 @@ def untrained(network: UNet, crops: Crops) -> UNet:
 def trained(start: UNet, fitting: Crops, tuning: Crops, every: Crops, epochs: int, seed: int) -> UNet:
     """Adam on the cross-entropy of the labelled cells, from whichever weights `start` has.
 
-    It learns from `fitting` until the loss on `tuning` stops falling, and then for a last quarter of the epochs from
-    `every` place, at a rate that falls to nothing.
+    It learns from `fitting` until the loss on `tuning` stops falling, and then for three fifths of the epochs from
+    `every` place, at a rate that falls to nothing. A few stations are too noisy a guide to end on.
     """
-    torch, rng, last = pytorch(), np.random.default_rng(seed), max(epochs // 4, 1)
+    torch, rng, last = pytorch(), np.random.default_rng(seed), epochs * 3 // 5
     with seeded(seed) as device:
         layers = start.layers().to(device)
         layers.load_state_dict({name: torch.tensor(value) for name, value in start.weights.items()}, strict=False)
@@ -138,6 +139,8 @@ def trained(start: UNet, fitting: Crops, tuning: Crops, every: Crops, epochs: in
         held = tuning.plain(4 * BATCH, rng)
         rate = _RATE / 4 if start.weights else _RATE  # So as not to undo what it knows
         steady, falling = np.full(BATCHES, rate), np.linspace(rate, 0, last * BATCHES, endpoint=False)
-        best = train(layers, optimiser, lambda: losses(fitting, steady), lambda: float(loss(*held)), epochs - last, 8)
+        best = train(
+            layers, optimiser, lambda: losses(fitting, steady), lambda: float(loss(*held)), epochs - last, _PATIENCE
+        )
         restored(layers, best)
         return replace(start, weights=train(layers, optimiser, lambda: losses(every, falling), lambda: 0, 1, 1))

@@ -260,13 +260,13 @@ class TrainUNet(Tool[UNetScores]):
         int,
         Number(
             "Most epochs",
-            "Rounds of training. It stops sooner when it no longer improves.",
+            "Rounds of training. More may help with many polygons, and take longer.",
             minimum=2,
             maximum=10_000,
             whole=True,
             advanced=True,
         ),
-    ] = 40
+    ] = 50
     width: Annotated[
         int,
         Number(
