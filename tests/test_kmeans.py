@@ -77,6 +77,12 @@ def test_a_class_that_is_never_likely_does_not_decide(clusters):
     assert (found == TRUTH // 2 + 1).all()
 
 
+def test_a_rare_value_still_gets_its_cluster(clusters):
+    values = np.zeros((200, 200)) + np.arange(200) // 100 + 0.5
+    values[7, 7] = 9
+    assert np.bincount(clusters(values, classes=3).ravel()).tolist() == [0, 19_999, 20_000, 1]
+
+
 def test_tiles_and_workers_change_nothing(clusters, monkeypatch):
     monkeypatch.setattr(kmeans, "SAMPLE", 700)
     whole = clusters(raster := noisy([0, 1, 2, 3], 1), classes=5, work=Log().work(workers=1))

@@ -58,6 +58,13 @@ def test_the_band_pass_removes_swell_and_hum(measure, tmp_path):
         measure(path, low_cut=20, high_cut=30)
 
 
+def test_a_chirps_side_lobes_are_not_the_seabed(measure, tmp_path):
+    """The compressed pulse of an untapered sweep from 2.5 to 5.5 kHz, whose first side lobes are 13 dB down."""
+    late = TIMES - 2 * DEPTHS[:, None] / 1500
+    traces = np.sinc(3000 * late) * np.cos(2 * np.pi * 4000 * late) * (COEFFICIENTS / (2 * DEPTHS))[:, None]
+    is_right(measure(write_segy(tmp_path / "a.sgy", traces + np.random.default_rng(0).normal(0, 2e-5, traces.shape))))
+
+
 def test_rectified_traces_are_not_filtered(measure, tmp_path):
     path, log = (
         write_segy(tmp_path / "a.sgy", abs(hilbert(echoes(DEPTHS, COEFFICIENTS, 1600, -2e-3)))[:, 50:-50]),

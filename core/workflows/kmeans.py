@@ -55,6 +55,8 @@ def _partitions(tool: KMeans, cells: FeatureGrid, x: NDArray, beside: NDArray, w
     """For the number that was asked for, and for those that it is chosen from or compared with."""
     counts = {tool.classes, *(COMPARED if tool.report or tool.tables or not tool.classes else ())} - {0}
     start = first_centres(x[:CANDIDATES], max(counts))
+    if len(start) < max(counts):  # A rare value may be missing from so few cells.
+        start = first_centres(np.unique(x, axis=0)[:CANDIDATES], max(counts))
     if len(start) < max(tool.classes, 2):
         raise BenthoscopeError(
             f"The cells of {cells.files()} have only {len(start)} different value{'s' * (len(start) > 1)}, too few "
