@@ -21,6 +21,8 @@ if __name__ == "__main__":
         "texture",
         "learning",
         "angular",
+        "sediment",
+        "unet",
         "memory",
         "docks",
     ):

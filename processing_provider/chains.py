@@ -11,7 +11,7 @@ from qgis.core import (
 from qgis.core import QgsProcessingModelChildParameterSource as Source
 from qgis.PyQt.QtCore import QPointF
 
-from ..core.tools.chains import GROUP, Chain, Result, Step
+from ..core.tools.chains import GROUP, Answer, Chain, Result, Step
 from ..core.tools.declaration import declared
 from .parameters import define
 
@@ -48,13 +48,8 @@ def _child(step: Step, provider: str, place: QPointF) -> QgsProcessingModelChild
     child.setChildId(step.tool.id())
     child.setDescription(step.tool.title)
     child.setPosition(place)
-    for key in step.asked:
-        child.addParameterSources(key, [Source.fromModelParameter(key)])
-    for key, value in step.given.items():
-        made = isinstance(value, Result)
-        child.addParameterSources(
-            key, [Source.fromChildOutput(value.tool.id(), value.key) if made else Source.fromStaticValue(value)]
-        )
+    for key, value in {**{key: Answer(key) for key in step.asked}, **step.given}.items():
+        child.addParameterSources(key, [_source(value)])
     outputs = {}
     for row, (key, name) in enumerate(step.kept.items()):
         outputs[name] = output = QgsProcessingModelOutput(name, name)
@@ -64,3 +59,9 @@ def _child(step: Step, provider: str, place: QPointF) -> QgsProcessingModelChild
         output.setDefaultValue("TEMPORARY_OUTPUT")
     child.setModelOutputs(outputs)
     return child
+
+
+def _source(value: object) -> Source:
+    if isinstance(value, Result):
+        return Source.fromChildOutput(value.tool.id(), value.key)
+    return Source.fromModelParameter(value.key) if isinstance(value, Answer) else Source.fromStaticValue(value)

@@ -1,6 +1,9 @@
 """Short ways to run the tools in QGIS."""
 
 from qgis import processing
+from qgis.core import QgsApplication
+
+from benthoscope.core.tools.chains import CHAINS
 
 TEMPORARY = "TEMPORARY_OUTPUT"
 
@@ -11,3 +14,8 @@ def run(tool, feedback=None, **parameters):
 
 def legend(layer):
     return [entry.label for entry in layer.renderer().classes()]
+
+
+def model(start):
+    (title,) = (chain.title for chain in CHAINS if chain.title.startswith(start))
+    return QgsApplication.processingRegistry().createAlgorithmById(f"benthoscope:{title}")

@@ -12,6 +12,7 @@ from .judging import AssessAccuracy, CompareMaps, HabitatPolygons, MapChange, Re
 from .mosaics import HarmoniseMosaics, SideScanMosaic
 from .samples import FaunaDensity, GrainSize, ImportSamples
 from .seabed import MapSeabed
+from .sediment import KMeans, Krige, SubBottomReflection, TrainUNet
 from .supervised import ClassifyRasters, PredictQuantity, TrainPatches, TrainQuantity
 
 TOOLS: tuple[type[Tool[Any]], ...] = (
@@ -21,6 +22,8 @@ TOOLS: tuple[type[Tool[Any]], ...] = (
     Mosaic,
     SideScanMosaic,
     HarmoniseMosaics,
+    SubBottomReflection,
+    Krige,
     Terrain,
     Texture,
     Segment,
@@ -31,9 +34,11 @@ TOOLS: tuple[type[Tool[Any]], ...] = (
     MapSeabed,
     BayesClassify,
     AngularCluster,
+    KMeans,
     TrainAngular,
     ClassifyAngular,
     TrainPatches,
+    TrainUNet,
     ClassifyRasters,
     TrainQuantity,
     PredictQuantity,

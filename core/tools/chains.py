@@ -11,6 +11,7 @@ from .declaration import Tool
 from .features import Segment
 from .judging import CompareMaps, HabitatPolygons
 from .seabed import MapSeabed
+from .sediment import KMeans, Krige, SubBottomReflection, TrainUNet
 from .supervised import ClassifyRasters, TrainPatches
 
 GROUP = "Whole workflows"
@@ -25,10 +26,17 @@ class Result:
 
 
 @dataclass(frozen=True)
+class Answer:
+    """What the user gives for another step."""
+
+    key: str
+
+
+@dataclass(frozen=True)
 class Step:
     tool: type[Tool[Any]]
     asked: Sequence[str] = ()  # Keys that the user gives. Steps that ask for the same one share it.
-    given: Mapping[str, Any] = field(default_factory=dict)  # Fixed values, and results
+    given: Mapping[str, Any] = field(default_factory=dict)  # Fixed values, results and answers
     kept: Mapping[str, str] = field(default_factory=dict)  # The outputs that the user gets, with their names
 
 
@@ -41,6 +49,7 @@ class Chain:
 
 _SURVEY, _SAMPLES = {"INPUT": Result(CorrectBackscatter)}, ("SAMPLES", "CLASS_FIELD")
 _CLASSES = {"OUTPUT": "Seabed classes", "CONFIDENCE": "Confidence"}
+_TRAINED = {"MODEL": "Model", "REPORT": "Training report"}
 _FROM_SONAR = (
     Step(CorrectBackscatter, ("INPUT", "FOLDER", "CRS"), kept={"OUTPUT": "Survey", "REPORT": "Correction report"}),
     Step(Mosaic, given=_SURVEY, kept={"OUTPUT": "Mosaic"}),
@@ -94,7 +103,7 @@ CHAINS = (
                 TrainAngular,
                 (*_SAMPLES, "CLASSIFIER"),
                 {**_SURVEY, "COMPARE": True},
-                {"MODEL": "Model", "REPORT": "Training report"},
+                _TRAINED,
             ),
             Step(
                 ClassifyAngular,
@@ -112,10 +121,32 @@ CHAINS = (
                 TrainPatches,
                 ("INPUT", *_SAMPLES, "CLASSIFIER", "PATCH_SIZE", "AREA"),
                 {"RECIPE": "paper"},
-                {"MODEL": "Model", "REPORT": "Training report"},
+                _TRAINED,
             ),
             Step(ClassifyRasters, ("INPUT", "CELL_SIZE"), {"MODEL": Result(TrainPatches, "MODEL")}, _CLASSES),
             _polygons(ClassifyRasters),
+        ),
+    ),
+    Chain(
+        "Sub-bottom profiles to sediments (South China Sea)",
+        "Maps the strength of the seabed's reflection from SEG-Y profiles, trains a U-Net on that and the bathymetry, "
+        "maps the sediments, and clusters the result into zones. It needs the optional libraries segyio and PyTorch.",
+        (
+            Step(SubBottomReflection, ("INPUT", "FOLDER", "CRS"), kept={"REPORT": "Profile report"}),
+            Step(
+                Krige,
+                ("CELL_SIZE",),
+                {"INPUT": Result(SubBottomReflection), "FIELD": "reflection", "COVER": Answer("BATHYMETRY")},
+                {"OUTPUT": "Seabed reflection"},
+            ),
+            Step(TrainUNet, ("BATHYMETRY", *_SAMPLES, "EPOCHS"), {"INPUT": Result(Krige)}, _TRAINED),
+            Step(
+                ClassifyRasters,
+                ("BATHYMETRY",),
+                {"INPUT": Result(Krige), "MODEL": Result(TrainUNet, "MODEL")},
+                _CLASSES,
+            ),
+            Step(KMeans, ("CLASSES",), {"INPUT": Result(ClassifyRasters, "PROBABILITIES")}, {"OUTPUT": "Zones"}),
         ),
     ),
 )

@@ -1,4 +1,3 @@
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +9,7 @@ from ..errors import BenthoscopeError, InputError
 from ..files.features import Column, Features, Layout, Legend, read_layer, write_features
 from ..files.staging import Staging
 from ..learn.curves import near
+from ..learn.grain_sizes import in_phi
 from ..learn.stations import Places, Stations
 from ..rasters.styles import class_colours
 from ..reports.inversion import inversion_report
@@ -19,7 +19,6 @@ from ..survey.index import Survey
 from ..tools.angular import Calibration, InvertGrainSize
 from ..work import Work
 
-_UNITS = {"phi": "phi|φ", "mm": "mm", "um": "um|µm|μm|microns?"}
 _COLUMNS = (
     Column("mean_phi", float, 2), Column("mean_mm", float, 4), Column("phi_from", float, 2), Column("phi_to", float, 2),
     Column("sediment", str), Column("misfit", float, 2), Column("basis", str),
@@ -87,23 +86,6 @@ def _basis(tool: InvertGrainSize, frequency: float, work: Work) -> str:
     return "calibrated by samples" if tool.offset is None else "calibrated by the given offset"
 
 
-def _measured(tool: InvertGrainSize, stations: Stations) -> NDArray:
-    """In phi."""
-    named = [
-        unit for unit, words in _UNITS.items() if re.search(rf"(?<![a-z])({words})(?![a-z])", stations.field.lower())
-    ]
-    units = named if tool.unit == "auto" else [tool.unit]
-    if len(units) != 1:
-        raise InputError(
-            stations.layer, f"the name '{stations.field}' does not say its unit. Choose UNIT: phi, mm or um."
-        )
-    if units != ["phi"] and (stations.values <= 0).any():
-        raise InputError(
-            stations.layer, f"'{stations.field}' has sizes of 0 or less. If they are in phi, choose that UNIT."
-        )
-    return stations.values if units == ["phi"] else -np.log2(stations.values / (1000 if units == ["um"] else 1))
-
-
 def _calibrated(
     tool: InvertGrainSize, survey: Survey, curves: HalfSwaths, inversion: Inversion, work: Work
 ) -> tuple[float, NDArray | None]:
@@ -111,7 +93,7 @@ def _calibrated(
     if not (tool.samples and tool.field):
         raise BenthoscopeError("Choose the FIELD of the samples that holds their grain size.")
     stations = Stations.read(read_layer(tool.samples), tool.field, None, survey.projection.crs, False, work)
-    phi, places = _measured(tool, stations), Places.of(stations.shapes, 1, 2 * float(np.median(curves.along)), 50)
+    phi, places = in_phi(stations, tool.unit), Places.of(stations.shapes, 1, 2 * float(np.median(curves.along)), 50)
     rows, found = near(curves, places.positions, tool.radius * survey.projection.unit)
     owners = places.stations[found]
     used = [k for k in np.unique(owners) if GRAIN_SIZES[0] <= phi[k] <= GRAIN_SIZES[1]]

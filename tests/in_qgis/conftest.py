@@ -5,13 +5,23 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 from desktop import Interface, flush
-from qgis.core import QgsProcessingContext, QgsProject, QgsRasterLayer, QgsVectorLayer
+from qgis import processing
+from qgis.core import (
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProcessingOutputLayerDefinition,
+    QgsProject,
+    QgsRasterLayer,
+    QgsVectorLayer,
+)
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QApplication
 from running import survey_of
 from synthetic import beam_table, lambert
+from toolbox import TEMPORARY, model
 
+from benthoscope.core.learn import learners
 from benthoscope.core.tools import Mosaic
 from benthoscope.core.workflows import run
 from benthoscope.plugin import Plugin
@@ -80,3 +90,27 @@ def opened(qgis, project, seabed):
     survey = project.addMapLayer(QgsVectorLayer(str(seabed / "survey.geojson"), "Survey"))
     qgis.look_at(mosaic)
     return SimpleNamespace(mosaic=mosaic, survey=survey)
+
+
+@pytest.fixture
+def chain(project, monkeypatch):
+    """Runs a model, and gives the layers that it loads by their names."""
+    monkeypatch.setattr(learners, "TREES", 15)
+    monkeypatch.setattr("processing.gui.Postprocessing.iface", None)
+
+    def make(start, **values):
+        algorithm, context, feedback = model(start), QgsProcessingContext(), QgsProcessingFeedback()
+        context.setProject(project)
+        for output in algorithm.destinationParameterDefinitions():
+            layer = output.type() not in ("fileDestination", "folderDestination")
+            values[output.name()] = QgsProcessingOutputLayerDefinition(TEMPORARY, project) if layer else TEMPORARY
+        processing.run(algorithm, values, _load, feedback, context)
+        return {layer.name(): layer for layer in project.layerTreeRoot().layerOrder()}
+
+    return make
+
+
+def _load(algorithm, context, feedback):
+    from processing.gui.Postprocessing import handleAlgorithmResults
+
+    assert handleAlgorithmResults(algorithm, context, feedback)

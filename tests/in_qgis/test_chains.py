@@ -1,46 +1,13 @@
 """Every ready-made model, run as its dialog runs it."""
 
 import pytest
-from processing.gui.Postprocessing import handleAlgorithmResults
-from qgis import processing
 from qgis.core import (
     QgsApplication,
-    QgsProcessingContext,
-    QgsProcessingFeedback,
     QgsProcessingModelAlgorithm,
-    QgsProcessingOutputLayerDefinition,
 )
-from toolbox import TEMPORARY, legend, run
+from toolbox import TEMPORARY, legend, model, run
 
-from benthoscope.core.learn import learners
 from benthoscope.core.tools.chains import CHAINS
-
-
-def model(start):
-    (title,) = (chain.title for chain in CHAINS if chain.title.startswith(start))
-    return QgsApplication.processingRegistry().createAlgorithmById(f"benthoscope:{title}")
-
-
-@pytest.fixture
-def chain(project, monkeypatch):
-    """Runs a model, and gives the layers that it loads by their names."""
-    monkeypatch.setattr(learners, "TREES", 15)
-    monkeypatch.setattr("processing.gui.Postprocessing.iface", None)
-
-    def make(start, **values):
-        algorithm, context, feedback = model(start), QgsProcessingContext(), QgsProcessingFeedback()
-        context.setProject(project)
-        for output in algorithm.destinationParameterDefinitions():
-            layer = output.type() not in ("fileDestination", "folderDestination")
-            values[output.name()] = QgsProcessingOutputLayerDefinition(TEMPORARY, project) if layer else TEMPORARY
-        processing.run(algorithm, values, _load, feedback, context)
-        return {layer.name(): layer for layer in project.layerTreeRoot().layerOrder()}
-
-    return make
-
-
-def _load(algorithm, context, feedback):
-    assert handleAlgorithmResults(algorithm, context, feedback)
 
 
 @pytest.fixture

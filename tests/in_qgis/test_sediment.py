@@ -12,7 +12,7 @@ from benthoscope.core.learn import unet_training
 from benthoscope.core.workflows import trainunet
 
 
-def test_the_chain(project, tmp_path, monkeypatch):
+def test_the_chain(chain, tmp_path, monkeypatch):
     """Mud and sand lie in stripes 600 m wide, on a seabed that slopes along them."""
     monkeypatch.setattr(trainunet, "FOLDS", 2)
     monkeypatch.setattr(unet_training, "BATCHES", 8)
@@ -48,3 +48,9 @@ def test_the_chain(project, tmp_path, monkeypatch):
     zones = run("kmeans", INPUT=[maps["GRAIN_SIZE"]], CLASSES=2, OUTPUT=TEMPORARY)
     assert legend(QgsRasterLayer(zones["OUTPUT"])) == ["Cluster 1", "Cluster 2"]
     assert (bands(zones["OUTPUT"])["cluster"] == 2 - sand).mean() > 0.85
+
+    layers = chain(
+        "Sub-bottom", INPUT=files, CRS=CRS, BATHYMETRY=bathymetry, CELL_SIZE=20, **samples, EPOCHS=3, CLASSES=2
+    )
+    assert (named_cells(layers["Seabed classes"].source()) == np.array(["mud", "sand"])[sand]).mean() > 0.85
+    assert legend(layers["Zones"]) == ["Cluster 1", "Cluster 2"]
