@@ -72,7 +72,12 @@ def test_a_users_scheme(tmp_path, text, expected):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("mud\nsand\n", "headed 'name'"), ("name,colour\nmud,300 0 0\n", "not a colour"), ("name\n", "no rows")],
+    [
+        ("mud\nsand\n", "headed 'name'"),
+        ("name,colour\nmud,300 0 0\n", "not a colour"),
+        ("name\n", "no rows"),
+        ("name,colour\n,red\n", "0 classes"),
+    ],
 )
 def test_a_bad_scheme(tmp_path, text, message):
     (tmp_path / "s.csv").write_text(text)

@@ -42,8 +42,8 @@ def read_scheme(path: Path) -> dict[str, str]:
     names = [label_of(cell) for cell in sheet.texts(table.columns["name"])]
     colours = sheet.texts(table.columns["colour"]) if "colour" in table.columns else [""] * len(names)
     classes = {name: _colour(path, typed) for name, typed in zip(names, colours, strict=True) if name}
-    if len(classes) > MOST_CLASSES:
-        raise InputError(path, f"it lists {len(classes):,} classes, and the limit is {MOST_CLASSES}. Shorten it.")
+    if not 0 < len(classes) <= MOST_CLASSES:
+        raise InputError(path, f"it names {len(classes):,} classes. List from 1 to {MOST_CLASSES} of them.")
     return classes
 
 

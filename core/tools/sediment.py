@@ -115,7 +115,7 @@ class Krige(Tool[KrigingError]):
     title = "Krige"
     group = Group.PREPARE
 
-    input: Annotated[Path | Layer, LayerInput("Points", "In any CRS.")]
+    input: Annotated[Path | Layer, LayerInput("Points", "With the values to spread over the map, in any CRS.")]
     field: Annotated[str, Field("Field", "It holds the number to map, such as 'reflection'.", of="input")]
     cell_size: Annotated[
         float | None,
