@@ -75,7 +75,11 @@ def speed(scratch, name, **source):
         CorrectBackscatter(output=survey, **source),
         MapSeabed(input=survey, output=scratch / "c.tif", confidence=scratch / "f.tif"),
     )
-    correcting, mapping = side_by_side(*(lambda job=job: run(job) for job in jobs), repeats=3)
+    correcting, mapping = side_by_side(
+        *(lambda job=job: run(job) for job in jobs),
+        repeats=3,
+        before=lambda: [path.unlink() for path in scratch.rglob("*.receipt")],
+    )
     peer = f"`correctbackscatter`, {correcting:.2f} s"
     return Row(
         f"`mapseabed`, {name}", f"{mapping:.2f} s", peer, mapping / correcting, "3x at most", mapping <= 3 * correcting

@@ -33,6 +33,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--demo", action="store_true", help="Simulate a survey, and use that.")
     parser.add_argument("-o", "--output", type=Path, default=Path("benthoscope-output"), help="The folder to write to.")
+    parser.add_argument("--scheduler", default="", help="The address of a Dask scheduler, to run on its cluster.")
     parser.add_argument("--version", action="version", version=version())
     kinds = {p.name: p.kind for tool, names in _OPTIONS.items() for p in declared(tool) if p.name in names}
     for name, kind in kinds.items():
@@ -48,7 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if bool(options.files) == options.demo:
         parser.error("give either sonar files or --demo")
     chosen = {tool: {name: getattr(options, name) for name in names} for tool, names in _OPTIONS.items()}
-    work = Work(log=print, warn=lambda text: print(f"Warning: {text}", file=sys.stderr))
+    work = Work(log=print, warn=lambda text: print(f"Warning: {text}", file=sys.stderr), scheduler=options.scheduler)
     try:
         written = load("main_job").main_job(options.files, options.output.absolute(), chosen, work)
     except BenthoscopeError as error:

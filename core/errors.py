@@ -24,4 +24,4 @@ class Cancelled(BenthoscopeError):
     """The user stopped the work."""
 
     def __str__(self) -> str:
-        return "Cancelled. Nothing was written."
+        return "Cancelled. No output was changed."

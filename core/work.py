@@ -3,9 +3,10 @@
 import os
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TypeVar
 
 from .errors import Cancelled
@@ -56,6 +57,8 @@ class Work:
     progress: Callable[[float], object] = _ignore
     cancelled: Callable[[], bool] = lambda: False
     workers: int = field(default_factory=lambda: min(os.cpu_count() or 1, MOST_WORKERS))
+    scheduler: str = ""  # The address of a Dask scheduler, whose workers see the same files
+    remote: tuple[Callable[[], Executor], int] | None = None  # Once connected: its executors, and its threads
 
     def part(self, start: float, end: float) -> "Work":
         """The same work, with its progress from 0 to 1 shown as `start` to `end`."""
@@ -93,13 +96,15 @@ class Work:
     ) -> None:
         """Hand each piece's result to `take`, in order, holding only a few at a time.
 
-        No piece is still running when this returns or raises.
+        Pieces may run in other processes, and more than once, so they change nothing but files of their own. On
+        threads, none is still running when this returns or raises.
         """
         pending: deque[tuple[Future[Result], _Running]] = deque()
-        with ThreadPoolExecutor(self.workers) as executor:
+        start, threads = self.remote or (partial(ThreadPoolExecutor, self.workers), self.workers)
+        with start() as executor:
             try:
                 for taken in range(len(pieces)):
-                    for piece in pieces[taken + len(pending) : taken + 3 * self.workers]:
+                    for piece in pieces[taken + len(pending) : taken + 3 * threads]:
                         running = _Running()
                         pending.append((executor.submit(_run_piece, function, piece, running), running))
                     while True:
@@ -109,5 +114,6 @@ class Work:
                             break
                     take(pending.popleft()[0].result())
             finally:
-                for _, running in pending:
+                for future, running in pending:
                     running.stop = True
+                    future.cancel()

@@ -10,6 +10,7 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeedback,
+    QgsSettings,
 )
 from qgis.PyQt.QtGui import QIcon
 
@@ -21,6 +22,8 @@ from .call import Call
 from .features import SinkWriter
 from .parameters import define, read
 from .results import define_result, destination_value, result_value
+
+SCHEDULER = "benthoscope/scheduler"  # A setting
 
 
 class ToolAlgorithm(QgsProcessingAlgorithm):
@@ -68,6 +71,7 @@ class ToolAlgorithm(QgsProcessingAlgorithm):
             warn=back(feedback.pushWarning),
             progress=back(lambda done: feedback.setProgress(100 * done)),
             cancelled=back(feedback.isCanceled),
+            scheduler=QgsSettings().value(SCHEDULER, "", str),
         )
         try:
             values = {parameter.name: read(parameter, call) for parameter in declared(self._tool)}

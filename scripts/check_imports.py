@@ -8,8 +8,8 @@ ORDER = [
     "plugin", "ui", "processing_provider",
     *(f"core.{name}" for name in (
         "command", "explore", "workflows", "simulation", "reports", "seabed", "classify", "learn", "assess", "sidescan",
-        "survey", "subbottom", "rasters", "samples", "sonar", "acoustics", "files", "compiled", "tools", "work",
-        "libraries", "about", "errors",
+        "survey", "subbottom", "rasters", "samples", "sonar", "acoustics", "files", "compiled", "tools",
+        "cluster", "work", "libraries", "about", "errors",
     )),
 ]  # fmt: skip
 QT = {"qgis", "PyQt5", "PyQt6", "processing"}

@@ -52,7 +52,8 @@ def test_running_again_prunes_only_our_own_unused_files(small, tmp_path):
     (tmp_path / old[-1] / "photo.jpg").write_text("mine")
     correct(tmp_path, small.files[0])
     assert [f["properties"]["folder"] for f in features(survey)] == old[:3]
-    assert {path.name for path in folder.iterdir()} == {
+    assert len(list(folder.glob("*.receipt"))) == 1
+    assert {path.name for path in folder.iterdir() if path.suffix != ".receipt"} == {
         "notes.txt",
         *(name.split("/")[1] for name in (*old[:3], old[-1])),
     }

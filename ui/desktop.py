@@ -6,15 +6,16 @@ from html import escape
 from typing import Any
 
 from qgis import processing
-from qgis.core import Qgis
+from qgis.core import Qgis, QgsSettings
 from qgis.PyQt.QtCore import QObject, Qt
-from qgis.PyQt.QtWidgets import QAction, QMenu, QPushButton
+from qgis.PyQt.QtWidgets import QAction, QInputDialog, QMenu, QPushButton
 
 from ..core import libraries
 from ..core.tools import TOOLS
 from ..core.tools.chains import CHAINS, GROUP, Chain
 from ..core.tools.declaration import Group
 from ..core.tools.seabed import MapSeabed
+from ..processing_provider.algorithm import SCHEDULER
 from ..processing_provider.chains import model_of
 from ..processing_provider.provider import PROVIDER_ID, icon
 
@@ -44,6 +45,7 @@ class Desktop(QObject):
             holder.addSeparator()
             holder.addActions(list(self._toggles.values()))
         self._add_tools()
+        self._menu.addAction("Cluster…", self._ask_scheduler)
         self._menu.addAction("Libraries…", partial(self._show, "libraries"))
         self._menu.addAction("Manual", partial(self._show, "manual"))
         iface.pluginMenu().addMenu(self._menu)
@@ -77,6 +79,14 @@ class Desktop(QObject):
         self._notice.layout().addWidget(button)
         self._notice.destroyed.connect(lambda: setattr(self, "_notice", None))
         bar.pushWidget(self._notice, Qgis.MessageLevel.Warning)
+
+    def _ask_scheduler(self) -> None:
+        question = "The address of a Dask scheduler, or nothing to use this computer alone:"
+        address, agreed = QInputDialog.getText(
+            self._iface.mainWindow(), "Cluster", question, text=QgsSettings().value(SCHEDULER, "", str)
+        )
+        if agreed:
+            QgsSettings().setValue(SCHEDULER, address.strip())
 
     def _part(self, name: str) -> Any:
         if name not in self._parts:

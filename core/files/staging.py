@@ -54,15 +54,21 @@ class Staging:
             for stale in (".aux.xml", ".ovr"):  # Statistics and overviews of the earlier raster.
                 target.with_name(target.name + stale).unlink(missing_ok=True)
             for entry in sorted(folder.iterdir(), key=lambda entry: entry == staged):
-                _move(entry, target.parent / entry.name)
+                move(entry, target.parent / entry.name)
         for action in self._afterwards:
             action()
 
 
-def _move(source: Path, place: Path) -> None:
+def scratch_beside(target: Path) -> "tempfile.TemporaryDirectory[str]":
+    """For working files, which may be too large for the system's disk, and which a cluster's workers must see."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return tempfile.TemporaryDirectory(prefix=".", suffix=".partial", dir=target.parent)
+
+
+def move(source: Path, place: Path) -> None:
     """A folder is merged into one that is already there."""
     if source.is_dir() and place.is_dir():
         for entry in source.iterdir():
-            _move(entry, place / entry.name)
+            move(entry, place / entry.name)
     else:
         source.replace(place)

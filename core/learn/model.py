@@ -1,10 +1,8 @@
 """The model file: a ZIP archive of `model.json` and plain `.npy` arrays. Reading one runs no code from it."""
 
-import io
 import json
 import zipfile
-import zlib
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..about import version
 from ..errors import BenthoscopeError, InputError
+from ..files.archives import DAMAGE, decoded, encoded, member
 from ..rasters.glcm import Glcm
 from ..rasters.neighbourhoods import Moments, Typical, Value
 from ..rasters.patches import Cells, Statistics
@@ -69,8 +68,8 @@ class Model:
 
     def save(self, path: Path) -> None:
         with zipfile.ZipFile(path, "w") as archive:
-            content = {"format": FORMAT, "benthoscope": version(), "model": _encoded(self, archive)}
-            archive.writestr(_member("model.json"), json.dumps(content, indent=1))
+            content = {"format": FORMAT, "benthoscope": version(), "model": encoded(self, archive)}
+            archive.writestr(member("model.json"), json.dumps(content, indent=1))
 
     @classmethod
     def load(cls, path: Path, tool: str) -> "Model":
@@ -78,7 +77,7 @@ class Model:
             raise InputError(path, "there is no such file. Choose the model that a training tool wrote.")
         try:
             with zipfile.ZipFile(path) as archive:
-                if sum(member.file_size for member in archive.infolist()) > LARGEST:
+                if sum(entry.file_size for entry in archive.infolist()) > LARGEST:
                     raise InputError(
                         path, f"it unpacks to over {LARGEST / 1e9:g} GB, more than any model. Train again."
                     )
@@ -87,13 +86,13 @@ class Model:
                     raise InputError(
                         path, f"it was made by a newer Benthoscope ({content.get('benthoscope')}). Upgrade the plugin."
                     )
-                model: Model = _decoded(content["model"], archive, set())
+                model: Model = decoded(content["model"], archive, _PARTS, set())
             if model.tool != tool:
                 raise InputError(path, f"it is a model for the tool '{model.tool}'. Run that, or choose another model.")
             model._try_out()
         except BenthoscopeError:
             raise
-        except _DAMAGE as error:
+        except DAMAGE as error:
             raise InputError(
                 path, "it is damaged, or is not a Benthoscope model. Copy it again, or train a new one."
             ) from error
@@ -108,46 +107,9 @@ class Model:
             self.codes(self.predictor(row))
 
 
-_DAMAGE = (
-    zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, LookupError, TypeError, AttributeError,
-    ArithmeticError, RuntimeError, MemoryError,
-)  # fmt: skip
 # All that a file may hold. Their names and their fields' are the format.
 _PARTS: tuple[type, ...] = (
     Model, Domain, RasterRecipe, CurveRecipe, Input, Value, Moments, Typical, Terrain, Statistics, Glcm, Weyl, Cells,
     Bounded, Tempered, Cnn, Forest, Constant, Decoded, Duels, Gaussians, Linear, Mean, Projected, Radial, Scaled,
     SceneRecipe, Slope, UNet,
 )  # fmt: skip
-
-
-def _member(name: str) -> zipfile.ZipInfo:
-    """Without a date, so that the same model makes the same file."""
-    member = zipfile.ZipInfo(name)
-    member.compress_type = zipfile.ZIP_DEFLATED
-    return member
-
-
-def _encoded(value: Any, archive: zipfile.ZipFile) -> Any:
-    """Anything but a number, text or a tuple becomes an object whose one key says what it is."""
-    if isinstance(value, np.ndarray):
-        with archive.open(_member(name := f"{len(archive.infolist())}.npy"), "w") as file:
-            np.save(file, value, allow_pickle=False)
-        return {"array": name}
-    if is_dataclass(value):
-        return {type(value).__name__: {f.name: _encoded(getattr(value, f.name), archive) for f in fields(value)}}
-    if isinstance(value, dict):
-        return {"dict": {key: _encoded(item, archive) for key, item in value.items()}}
-    return [_encoded(item, archive) for item in value] if isinstance(value, tuple) else value
-
-
-def _decoded(value: Any, archive: zipfile.ZipFile, read: set[str]) -> Any:
-    if not isinstance(value, dict):
-        return tuple(_decoded(item, archive, read) for item in value) if isinstance(value, list) else value
-    ((kind, content),) = value.items()
-    if kind == "array":
-        if content in read:
-            raise ValueError("an array that is used twice")
-        read.add(content)
-        return np.load(io.BytesIO(archive.read(content)), allow_pickle=False)
-    items = {key: _decoded(item, archive, read) for key, item in content.items()}
-    return items if kind == "dict" else {part.__name__: part for part in _PARTS}[kind](**items)

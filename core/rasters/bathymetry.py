@@ -25,6 +25,7 @@ class Bathymetry:
     projection: Projection
     cell: float  # In the projection's units
     elevations: bool
+    stamp: tuple[tuple[int, int], ...]  # The size and time of its files, so that a changed raster is another
 
     @classmethod
     def open(cls, path: Path, projection: Projection, holds: str = "auto") -> "Bathymetry":
@@ -37,9 +38,12 @@ class Bathymetry:
             shape = (min(raster.height, 512), min(raster.width, 512))
             sample = np.ma.masked_invalid(raster.read(1, out_shape=shape, masked=True)).compressed()
             sample = sample * raster.scales[0] + raster.offsets[0]
+            stamp = tuple(
+                (own.stat().st_size, own.stat().st_mtime_ns) for own in map(Path, raster.files) if own.exists()
+            )
         if not (len(sample) and 0 < cell < math.inf):
             raise InputError(path, "it has no depths near the survey. Choose a raster that covers it.")
-        return cls(path, projection, cell, holds_elevations(sample, holds))
+        return cls(path, projection, cell, holds_elevations(sample, holds), stamp)
 
     def gradients(self, x: NDArray, y: NDArray) -> NDArray:
         """The gradient of depth to the east and north at each position, shape (2, n). NaN off the raster."""

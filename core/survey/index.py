@@ -2,7 +2,9 @@
 
 import hashlib
 import re
+import shutil
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -26,6 +28,7 @@ _COLUMNS = (
     Column("offset", float, 2), Column("steps", str), Column("source", str),
     Column("folder", str), Column("full_path", str),
 )  # fmt: skip
+RECEIPT = ".receipt"
 _LINE_NAME = re.compile(r"[0-9a-f]{20}")
 
 
@@ -132,17 +135,26 @@ def opened_lines(lines: Sequence[WrittenLine]) -> list[Line]:
 
 
 class SurveyWriter:
-    """Stages a survey. Its lines go into `folder`; the index replaces the earlier one after them."""
+    """Stages a survey. New lines gather in `unfinished`, which outlasts an interruption. They then join those in
+    `home`, and the index replaces the earlier one after them."""
 
     def __init__(self, staging: Staging, target: Path) -> None:
-        self._staging, self._target, self._index = staging, target, staging.path(target)
-        self.folder = self._index.with_suffix(".soundings")
+        self._staging, self._index = staging, staging.path(target)
+        self.home, self.unfinished = target.with_suffix(".soundings"), target.with_name(f".{target.stem}.unfinished")
 
-    def finish(self, lines: Sequence[WrittenLine], levelled: Sequence[Line]) -> None:
+    def __enter__(self) -> "SurveyWriter":
+        self.unfinished.mkdir(exist_ok=True)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(OSError):  # It holds finished lines.
+            self.unfinished.rmdir()
+
+    def finish(self, lines: Sequence[WrittenLine], levelled: Sequence[Line], receipts: Sequence[Path]) -> None:
         """Write the index, with the frequency and the offsets that `levelled` has for each of the lines."""
         by_folder = {line.folder: line for line in levelled}
         opened = [by_folder[line.folder] for line in lines]
-        home = self._target.with_name(self.folder.name)
+        home = self.home
         values = {
             "line": [line.name for line in lines],
             **{name: [getattr(line, name) for line in opened] for name in ("frequency", "offset")},
@@ -154,15 +166,21 @@ class SurveyWriter:
         outlines = Features(values, np.array([line.outline for line in lines]))
         write_geojson(self._index, Layout("MultiPolygon", opened[0].projection.crs, _COLUMNS), [outlines])
         write_template("survey.qml", self._index.with_suffix(".qml"))
-        used = {line.folder.name for line in lines}
-        _remove_lines(folder for folder in self.folder.iterdir() if folder.name not in used)
-        self._staging.afterwards(lambda: _remove_lines(f for f in home.iterdir() if f.name not in used))
+        used, staged = [*(line.folder for line in lines), *receipts], self._index.with_name(home.name)
+        staged.mkdir()
+        for entry in {entry for entry in used if entry.parent != home}:
+            entry.rename(staged / entry.name)
+        names = {entry.name for entry in used}
+        self._staging.afterwards(lambda: _remove_lines(f for f in home.iterdir() if f.name not in names))
+        self._staging.afterwards(lambda: shutil.rmtree(self.unfinished, ignore_errors=True))
 
 
 def _remove_lines(folders: Iterable[Path]) -> None:
     """Delete only the files that a line is made of, and only from folders named as lines are."""
     for folder in list(folders):
-        if _LINE_NAME.fullmatch(folder.name) and folder.is_dir() and not folder.is_symlink():
+        if _LINE_NAME.fullmatch(folder.stem) and folder.suffix == RECEIPT:
+            folder.unlink()
+        elif _LINE_NAME.fullmatch(folder.name) and folder.is_dir() and not folder.is_symlink():
             try:
                 for name in (DESCRIPTION, *(f"{table}.npy" for table in TABLES)):
                     (folder / name).unlink(missing_ok=True)

@@ -61,15 +61,15 @@ def blocks(pings: int, soundings: int) -> Iterator[tuple[slice, slice]]:
         yield slice(low, start + step + HALO), slice(start - low, min(start + step, pings) - low)
 
 
+@dataclass(frozen=True)
 class Profile:
     """Sums over a sample of soundings for the report: the terms by beam angle, and levels by incidence."""
 
     ANGLES = np.arange(-89, 90, 2)
     INCIDENCES = np.arange(90) + 0.5
 
-    def __init__(self) -> None:
-        self.terms = np.zeros((3, len(TERMS), 90))  # Count of known values, their sum, and count of all
-        self.levels = np.zeros((3, 90))  # Count, sum and sum of squares
+    terms: NDArray = field(default_factory=lambda: np.zeros((3, len(TERMS), 90)))  # Known values, their sum, and all
+    levels: NDArray = field(default_factory=lambda: np.zeros((3, 90)))  # Count, sum and sum of squares
 
     def add_terms(self, angle: NDArray, terms: NDArray) -> None:
         _add_terms(self.terms, np.ascontiguousarray(angle), np.ascontiguousarray(terms))
@@ -82,9 +82,7 @@ class Profile:
         return np.asarray(self.terms[0].sum(axis=1) / np.maximum(self.terms[2].sum(axis=1), 1))
 
     def __add__(self, other: "Profile") -> "Profile":
-        total = Profile()
-        total.terms, total.levels = self.terms + other.terms, self.levels + other.levels
-        return total
+        return Profile(self.terms + other.terms, self.levels + other.levels)
 
 
 @kernel
@@ -126,6 +124,8 @@ class FileOutcome:
     lines: tuple[NewLine, ...] = ()
     warnings: tuple[str, ...] = ()
     problem: str = ""  # Why it was left out
+    receipt: Path | None = None  # Where this is kept
+    reused: bool = False  # Whether an earlier run did the work
 
     def all_warnings(self) -> list[str]:
         """With those of its lines."""

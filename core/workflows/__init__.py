@@ -6,6 +6,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from ..cluster import connected
 from ..errors import BenthoscopeError
 from ..libraries import import_failure
 from ..tools.declaration import Output, Result, Tool, declared
@@ -18,7 +19,9 @@ def run(tool: Tool[Result], work: Work | None = None) -> Result:
     work = work or Work()
     work.advance(0)
     try:
-        result: Result = load(tool.id()).run(tool, work)
+        workflow = load(tool.id())
+        with connected(work) as work:
+            result: Result = workflow.run(tool, work)
     except OSError as error:
         raise BenthoscopeError(
             f"A file could not be read or written: {error}. Check that the disk has room, that you may "

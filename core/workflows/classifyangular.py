@@ -1,12 +1,12 @@
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..classify.segment_votes import SegmentVotes
 from ..errors import BenthoscopeError
+from ..files.staging import scratch_beside
 from ..learn.model import Model
 from ..rasters.aligned import Raster
 from ..rasters.grid import Grid, Tile
@@ -31,7 +31,7 @@ def run(tool: ClassifyAngular, work: Work) -> None:
 
     gridding = Gridding.of(survey, tool.cell_size, at_least=0.04 * survey.typical("altitude"))
     grid, tiles = gridding.grid, list(gridding.runs_by_tile(survey, gridding.widest_gap))
-    with TemporaryDirectory() as folder:
+    with scratch_beside(tool.output) as folder:
         path = tool.segments or _segmented(tool, survey, gridding.metres, Path(folder), work.part(0.2, 0.8))
         raster = Raster.open(path)
         cells = np.floor(grid.places(*positions.T)).astype(int)

@@ -18,6 +18,7 @@ from ..survey.index import SurveyWriter, opened_lines
 from ..survey.intake import FileOutcome, Intake
 from ..survey.levelling import levelled
 from ..survey.locating import FARTHEST, Place, central_place, distance, locate
+from ..survey.receipts import once
 from ..survey.screening import Screening
 from ..survey.table_import import import_table
 from ..tools.backscatter import CorrectBackscatter, SurveyTotals
@@ -49,14 +50,26 @@ def run(tool: CorrectBackscatter, work: Work) -> SurveyTotals:
     bathymetry = Bathymetry.open(tool.bathymetry, projection, tool.bathymetry_holds) if tool.bathymetry else None
     if bathymetry:
         work.log(f"{bathymetry.path.name} is read as {'elevations' if bathymetry.elevations else 'depths'}.")
-    with Staging() as staging:
-        writer = SurveyWriter(staging, tool.output)
+    with Staging() as staging, SurveyWriter(staging, tool.output) as writer:
         water = Water(tool.temperature, tool.salinity, tool.ph)
         screening = Screening(tool.drop_turns, tool.drop_bad_pings)
         intake = Intake(
-            writer.folder, projection, water, bathymetry, tool.frequency, hints, calibration, screening, tool.keep_terms
+            writer.unfinished,
+            projection,
+            water,
+            bathymetry,
+            tool.frequency,
+            hints,
+            calibration,
+            screening,
+            tool.keep_terms,
         )
-        outcomes += work.part(0.05, 0.85).map(partial(_take_in, intake), list(places))
+        take_in = partial(once, _take_in, intake, (writer.home, writer.unfinished))
+        outcomes += work.part(0.05, 0.85).map(take_in, list(places))
+        if reused := sum(outcome.reused for outcome in outcomes):
+            work.log(
+                f"{reused:,} of {len(paths):,} files had been corrected with these settings, and were not done again."
+            )
         outcomes.sort(key=lambda outcome: outcome.path)
         lines = [line for outcome in outcomes for line in outcome.lines]
         if not lines:
@@ -65,10 +78,11 @@ def run(tool: CorrectBackscatter, work: Work) -> SurveyTotals:
         opened = opened_lines(written)
         frequencies = [line.frequency for line in opened]
         levellings = levelled(opened, tool.level_steps, tool.level_lines, work.part(0.85, 0.95))
-        writer.finish(written, [line for one in levellings.values() for line in one.lines])
         if tool.report:
             correction_report(outcomes, frequencies, projection, levellings, calibration).write(staging, tool.report)
         work.advance(1)
+        receipts = [outcome.receipt for outcome in outcomes if outcome.receipt]
+        writer.finish(written, [line for one in levellings.values() for line in one.lines], receipts)
 
     totals = SurveyTotals(
         pings=sum(line.written.pings for line in lines),

@@ -1,8 +1,7 @@
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from ..errors import InputError
-from ..files.staging import Staging
+from ..files.staging import Staging, scratch_beside
 from ..rasters.bands import measured_bands
 from ..rasters.segments import Segments, cell_noise
 from ..rasters.styles import SEGMENTS
@@ -18,7 +17,7 @@ def run(tool: Segment, work: Work) -> SegmentCount:
     if len(bands) > MOST_BANDS:
         raise InputError(tool.input, f"it has over {MOST_BANDS} bands. Keep a few with Raster > Rearrange Bands.")
     reach = tool.range or 1.5 * cell_noise(bands)
-    with TemporaryDirectory() as folder, Staging() as staging:
+    with scratch_beside(tool.output) as folder, Staging() as staging:
         segments = Segments.of(bands, tool.radius, reach, tool.min_size, Path(folder), work.part(0.02, 0.95))
         if not segments.count:
             raise InputError(tool.input, "no cell has data in all its bands. Keep bands that cover the same seabed.")

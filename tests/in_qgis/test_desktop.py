@@ -5,15 +5,17 @@ import threading
 import zipfile
 from types import SimpleNamespace
 
-from desktop import click, flush, open_tab, settle, start, wait_for
+import pytest
+from desktop import answer, click, flush, open_tab, settle, start, wait_for
 from qgis import utils
 from qgis.core import (
     QgsApplication,
+    QgsProcessingException,
 )
 from qgis.PyQt.QtCore import QObject
 from qgis.PyQt.QtWidgets import QDialog, QPushButton
 from synthetic import EAST, NORTH
-from toolbox import legend
+from toolbox import TEMPORARY, legend, run
 
 from benthoscope.core import libraries
 from benthoscope.core.tools import TOOLS
@@ -107,3 +109,17 @@ def test_missing_libraries_are_named_and_qpip_gets_only_what_is_new(qgis, monkey
     wait_for(window.install.isEnabled)
     assert asked == ["absent==1.0", "--no-deps"], window.status.text()
     assert libraries.osgeo4w_packages(["numba", "pyqtgraph"]) == ["python3-numba"]
+
+
+def test_the_schedulers_setting_reaches_the_tools(qgis, small):
+    def set_address(text):
+        answer(text)
+        next(action for action in qgis.menu.actions()[0].menu().actions() if "Cluster" in action.text()).trigger()
+
+    set_address("nonsense://")
+    try:
+        with pytest.raises(QgsProcessingException, match="No Dask scheduler answers at 'nonsense://'"):
+            run("mosaic", INPUT=str(small.survey), OUTPUT=TEMPORARY)
+    finally:
+        set_address("")
+    assert run("mosaic", INPUT=str(small.survey), OUTPUT=TEMPORARY)["OUTPUT"]
