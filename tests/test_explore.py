@@ -36,8 +36,16 @@ def test_an_areas_curves_agree_with_pandas(surveyed):
 def test_a_large_area_is_thinned_evenly(surveyed, monkeypatch):
     monkeypatch.setattr(curves, "MOST_SOUNDINGS", 60_000)
     found = surveyed[1].curves("a", shapely.box(EAST - 99, NORTH, EAST + 199, NORTH + 300).wkb, CRS, Work())
-    assert 40_000 < sum(curve.counts.sum() for curve in found) <= 60_000
+    assert sum(curve.counts.sum() for curve in found) == pytest.approx(60_000, rel=0.1)
     assert np.nanmean(found[0].levels - lambert(found[0].angles)) == pytest.approx(-27.5, abs=0.5)
+
+
+def test_a_narrow_strip_keeps_its_angles_when_thinned(surveyed, monkeypatch):
+    strip = shapely.LineString([(EAST - 50, NORTH), (EAST + 120, NORTH + 300)]).buffer(6).wkb
+    whole = surveyed[1].curves("a", strip, CRS, Work())
+    monkeypatch.setattr(curves, "MOST_SOUNDINGS", 20_000)
+    for full, thin in zip(whole, surveyed[1].curves("a", strip, CRS, Work()), strict=True):
+        assert np.isfinite(thin.levels).sum() > 0.85 * np.isfinite(full.levels).sum()
 
 
 def test_class_curves_from_a_coarse_map(surveyed, tmp_path):

@@ -30,8 +30,8 @@ class Desktop(QObject):
         self._parts: dict[str, Any] = {}  # Docks and windows, each with a method `unload`
         starts = [
             self._action("demo", "Open demo survey", partial(self._show, "demo")),
-            self._action("chain", f"{CHAINS[0].title}…", partial(_open, CHAINS[0].title)),
-            self._action(PROVIDER_ID, f"{MapSeabed.title}…", partial(_open, MapSeabed.id())),
+            self._action("chain", f"{CHAINS[0].title}…", partial(self._open, CHAINS[0].title)),
+            self._action(PROVIDER_ID, f"{MapSeabed.title}…", partial(self._open, MapSeabed.id())),
         ]
         self._toggles = {name: self._action(name, title, partial(self._toggle, name)) for name, title in _DOCKS.items()}
         for action in self._toggles.values():
@@ -63,10 +63,10 @@ class Desktop(QObject):
         for group in Group:
             menu = self._menu.addMenu(group.value)
             for tool in (tool for tool in TOOLS if tool.group is group):
-                menu.addAction(f"{tool.title}…", partial(_open, tool.id()))
+                menu.addAction(f"{tool.title}…", partial(self._open, tool.id()))
         menu = self._menu.addMenu(GROUP)
         for chain in CHAINS:
-            menu.addAction(f"{chain.title}…", partial(_open, chain.title))
+            menu.addAction(f"{chain.title}…", partial(self._open, chain.title))
         menu = menu.addMenu("Edit a copy in the model designer")
         for chain in CHAINS:
             menu.addAction(f"{chain.title}…", partial(_design, chain))
@@ -79,6 +79,12 @@ class Desktop(QObject):
         self._notice.layout().addWidget(button)
         self._notice.destroyed.connect(lambda: setattr(self, "_notice", None))
         bar.pushWidget(self._notice, Qgis.MessageLevel.Warning)
+
+    def _open(self, name: str) -> None:
+        if hasattr(processing, "createAlgorithmDialog"):
+            processing.createAlgorithmDialog(f"{PROVIDER_ID}:{name}").show()
+        else:
+            self._iface.messageBar().pushWarning("Benthoscope", "Turn on the plugin Processing, which runs the tools.")
 
     def _ask_scheduler(self) -> None:
         question = "The address of a Dask scheduler, or nothing to use this computer alone:"
@@ -123,10 +129,6 @@ class Desktop(QObject):
         self._iface.mainWindow().removeToolBar(self._toolbar)
         for part in (self._menu, self._toolbar, self):
             part.deleteLater()
-
-
-def _open(name: str) -> None:
-    processing.createAlgorithmDialog(f"{PROVIDER_ID}:{name}").show()
 
 
 def _design(chain: Chain) -> None:

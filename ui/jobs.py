@@ -23,7 +23,7 @@ class Job(Thread):
     def __init__(self, function: Callable[[Work], Any], done: Callable[[Any], object], owner: "Jobs") -> None:
         super().__init__(name="Benthoscope", daemon=True)
         self._function, self._done, self._owner = function, done, owner
-        self.abandoned, self.warnings = Event(), list[str]()
+        self.abandoned, self.warnings, self.doing = Event(), list[str](), ""
 
     def post(self, function: Callable[..., object], *arguments: Any) -> None:
         with suppress(RuntimeError):  # The owner has been deleted.
@@ -74,7 +74,6 @@ class Jobs(QWidget):
         layout.addWidget(self.stop_button, 1, 2)
         layout.setColumnStretch(1, 1)
         self.posted.connect(self._receive)
-        self.tell("")
         self._show(None)
 
     @property
@@ -88,8 +87,8 @@ class Jobs(QWidget):
         self.stop(name)
         self._current[name] = job = Job(function, done, self)
         self._threads = [job, *(thread for thread in self._threads if thread.is_alive())]
+        job.doing = doing
         if doing:
-            self.tell(doing)
             self._show(job)
         job.start()
 
@@ -105,8 +104,7 @@ class Jobs(QWidget):
         for job in filter(None, (self._current.pop(name, None) for name in names)):
             job.abandoned.set()
             if job is self._shown:
-                self._show(None)
-                self.tell("")
+                self._show(next((other for other in self._current.values() if other.doing), None))
 
     def unload(self) -> None:
         self.stop(*self._current)
@@ -141,6 +139,7 @@ class Jobs(QWidget):
 
     def _show(self, job: Job | None) -> None:
         self._shown = job
+        self.tell(job.doing if job else "")
         self._bar.setValue(0)
         for widget in (self._bar, self.stop_button):
             widget.setVisible(job is not None)

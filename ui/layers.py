@@ -73,12 +73,16 @@ class LayerChooser(QComboBox):
         self._refill([])
         self._pick(self.findData(layer.id()))
 
+    def keep(self) -> None:
+        """Take the present layer as the user's choice."""
+        self._by_user = True
+
     def showPopup(self) -> None:
         self._refill([])  # Layers may have been renamed or restyled.
         super().showPopup()
 
     def _pick(self, index: int) -> None:
-        self._by_user = True
+        self.keep()
         self._set(index)
 
     @pyqtSlot()  # Only a declared slot is disconnected when its widget is deleted.

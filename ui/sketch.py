@@ -92,7 +92,7 @@ class Sketch(QgsMapTool):
         self._finish()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.text().isdecimal():
+        if event.text().isdecimal() and not event.isAutoRepeat():
             self.digit.emit(int(event.text()))
         elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self._finish()

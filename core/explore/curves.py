@@ -1,7 +1,8 @@
 """The angular response at a place, in an area, or of a map's classes, read straight from a survey's lines."""
 
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,7 @@ from ..tools.declaration import Layer
 from ..work import Work
 
 PINGS = 20  # That a click averages
-MOST_SOUNDINGS = 1_000_000  # More are thinned evenly.
+MOST_SOUNDINGS, MOST_RUNS = 2_000_000, 1000  # Read for one query. More are thinned evenly.
 SIDES = ("port", "starboard")
 BOTTOMS = {str(wentworth(phi)): Bottom.of_grain_size(phi) for phi in np.arange(8.5, -1, -1)} | HARD_BOTTOMS
 _SPOTS = 3000
@@ -102,7 +103,7 @@ class Explorer:
     def class_curves(self, path: Path, work: Work) -> list[Curve]:
         """Of each class of a map, in any CRS, at each frequency."""
         classes, parts = ClassMap.open(path), dict[tuple[int, float], list[NDArray]]()
-        for run in self._thinned(self._runs(np.ones(len(self._blocks), bool)), work):
+        for run in self._runs(np.arange(len(self._blocks)), work):
             soundings = _read(run)
             x, y = soundings["x"], soundings["y"]
             grid = Grid(self.crs, x.min(), y.max(), (max(np.ptp(x), np.ptp(y)) + 1) / 255, 256, 256)
@@ -117,25 +118,25 @@ class Explorer:
             for (code, frequency), own in sorted(parts.items())
         ]
 
-    def _runs(self, blocks: NDArray) -> list[Run]:
-        return [Run(self.survey.lines[line], start, stop) for line, start, stop in self._blocks[blocks].tolist()]
-
-    def _touching(self, shape: shapely.Geometry) -> list[Run]:
+    def _touching(self, shape: shapely.Geometry) -> NDArray:
         box = np.array(shape.bounds)
-        return self._runs(((self._bounds[:, :2] <= box[2:]) & (self._bounds[:, 2:] >= box[:2])).all(axis=1))
+        near = np.flatnonzero(((self._bounds[:, :2] <= box[2:]) & (self._bounds[:, 2:] >= box[:2])).all(axis=1))
+        return near[shapely.intersects(shape, shapely.box(*self._bounds[near].T))]
 
-    @staticmethod
-    def _thinned(runs: Sequence[Run], work: Work) -> Iterator[Run]:
+    def _runs(self, blocks: NDArray, work: Work) -> Iterator[Run]:
+        """Those blocks; or if they hold too many soundings, a few pings from each, so that no part is left out."""
+        runs = [Run(self.survey.lines[line], start, stop) for line, start, stop in self._blocks[blocks].tolist()]
         total = sum((run.stop - run.start) * run.line.soundings / run.line.pings for run in runs)
-        runs = runs[:: 1 + int(total // MOST_SOUNDINGS)]
-        for index, run in enumerate(runs):
-            work.advance(index / len(runs))
-            yield run
+        step = math.ceil(len(runs) / MOST_RUNS) if total > MOST_SOUNDINGS else 1
+        share = min(MOST_SOUNDINGS * step / max(total, 1), 1)
+        for index, run in enumerate(runs[::step]):
+            work.advance(index * step / len(runs))
+            yield replace(run, stop=run.start + max(round(share * (run.stop - run.start)), 1))
 
     def _within(self, area: shapely.Geometry, work: Work) -> dict[float, NDArray]:
         shapely.prepare(area)
         parts: dict[float, list[NDArray]] = {}
-        for run in self._thinned(self._touching(area), work):
+        for run in self._runs(self._touching(area), work):
             own = _read(run)
             parts.setdefault(run.line.frequency, []).append(own[shapely.intersects_xy(area, own["x"], own["y"])])
         return {frequency: np.concatenate(own) for frequency, own in parts.items()}
@@ -143,7 +144,7 @@ class Explorer:
     def _swaths(self, point: shapely.Point, work: Work) -> dict[float, NDArray]:
         """Of the lines that sounded the point, the one that passed nearest."""
         best: dict[float, tuple[tuple[float, float], Run]] = {}
-        for run in self._thinned(self._touching(point.buffer(self.survey.projection.unit)), work):
+        for run in self._runs(self._touching(point.buffer(self.survey.projection.unit)), work):
             line, soundings = run.line, _read(run)
             distances = np.hypot(soundings["x"] - point.x, soundings["y"] - point.y) / line.projection.unit
             nearest = int(distances.argmin())

@@ -132,11 +132,14 @@ def test_the_histogram_refits_and_classifies(project, dock):
 
 
 def test_a_filter_on_the_survey_is_followed(qgis, opened, dock):
+    qgis.click(EAST, NORTH + 50)
+    settle(dock)
+    click(dock.curves.pin)
     opened.survey.setSubsetString("frequency = 300")
     settle(dock)
     qgis.click(EAST, NORTH + 50)
     settle(dock)
-    assert {curve.frequency for curve in dock.curves.plot.curves} == {300}
+    assert [curve.frequency for curve in dock.curves.plot.curves] == [90, 90, 300, 300, 300, 300]
 
 
 @pytest.mark.parametrize("how", ["remove", "close"])
@@ -149,3 +152,12 @@ def test_losing_the_survey_in_the_middle_of_work(qgis, project, opened, dock, ho
     open_tab(dock.tabs, "Curves")
     qgis.click(EAST, NORTH + 50)
     assert "has no survey" in settle(dock)
+
+
+def test_a_classification_does_not_land_in_the_next_project(project, dock):
+    open_tab(dock.tabs, "Histogram")
+    settle(dock)
+    click(dock.histogram.classify)
+    project.clear()
+    settle(dock)
+    assert not project.mapLayers()

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from desktop import LEFT, PLAIN, RIGHT, answer, choose, click, open_tab, pick, settle, start, wait_for
 from maps import named_cells
-from qgis.core import QgsPointXY, QgsVectorLayer
-from qgis.PyQt.QtCore import Qt
-from qgis.PyQt.QtGui import QColor, QImage
+from qgis.core import QgsCategorizedSymbolRenderer, QgsField, QgsPointXY, QgsRendererCategory, QgsSymbol, QgsVectorLayer
+from qgis.PyQt.QtCore import QEvent, QMetaType, Qt
+from qgis.PyQt.QtGui import QColor, QImage, QKeyEvent
 from qgis.PyQt.QtTest import QTest
+from qgis.PyQt.QtWidgets import QApplication
 from synthetic import EAST, NORTH, Cells, lambert
 
 NAMES = np.array(["mud", "sand", "rock"])
@@ -120,15 +121,11 @@ def test_the_users_own_scheme_and_changing_classes(qgis, dock, tmp_path):
     settle(dock)
     click(dock.classes.remove)
     assert "1 samples are" in settle(dock)
-    tree = dock.classes.tree
-    place = tree.visualItemRect(tree.topLevelItem(0)).center()
-    QTest.mouseClick(tree.viewport(), LEFT, PLAIN, place)
-    answer("reef")
-    QTest.mouseDClick(tree.viewport(), LEFT, PLAIN, place)
+    rename(dock, 0, "reef")
     assert listed(dock) == {"reef": "too few: 1", "kelp's edge": "0"}
     click(dock.undo)
     assert listed(dock)["<i>maerl"] == "too few: 1"
-    QTest.keyClicks(tree, "2")
+    QTest.keyClicks(dock.classes.tree, "2")
     click(dock.classes.remove)
     assert "kelp's edge" not in listed(dock)
 
@@ -241,3 +238,102 @@ def test_cancelling_leaves_no_preview(project, dock, tmp_path):
     click(dock.preview.train)
     click(dock.jobs.stop_button)
     assert (settle(dock), project.mapLayersByName("Preview")) == ("Cancelled.", [])
+
+
+ONE = [(0, 50, {"class": "mud", "gear": "grab"}), (0, 150, {"class": "sand", "gear": "core"})]
+
+
+def style_by(layer, field, *values):
+    symbol = QgsSymbol.defaultSymbol(layer.geometryType())
+    categories = [QgsRendererCategory(value, symbol.clone(), f"It is {value}") for value in values]
+    layer.setRenderer(QgsCategorizedSymbolRenderer(field, categories))
+
+
+def classes_of(layer):
+    return sorted(feature["class"] for feature in layer.getFeatures())
+
+
+def rename(dock, row, name):
+    tree = dock.classes.tree
+    place = tree.visualItemRect(tree.topLevelItem(row)).center()
+    QTest.mouseClick(tree.viewport(), LEFT, PLAIN, place)
+    if name:
+        answer(name)
+    QTest.mouseDClick(tree.viewport(), LEFT, PLAIN, place)
+    return settle(dock)
+
+
+def test_saving_keeps_the_rest_of_a_style(qgis, project, dock, tmp_path):
+    layer = stations(project, tmp_path / "s.geojson", ONE)
+    layer.setFieldAlias(1, "Sampler")
+    layer.saveNamedStyle(str(tmp_path / "s.qml"))
+    settle(dock)
+    QTest.keyClicks(dock.classes.typed, "reef\r")
+    click(dock.save)
+    again = QgsVectorLayer(str(tmp_path / "s.geojson"))
+    assert (again.attributeAlias(1), again.renderer().categories()[2].value()) == ("Sampler", "reef")
+    start(dock, tmp_path / "many.gpkg")
+    click(dock.save)
+    assert not (tmp_path / "many.qml").exists(), "It would style the GeoPackage's other tables."
+
+
+def test_the_tool_never_passes_to_a_layer_that_was_not_chosen(qgis, project, dock, tmp_path):
+    first = stations(project, tmp_path / "a.geojson", ONE)
+    first.setName("Video drops")
+    settle(dock)
+    click(dock.label)
+    second = stations(project, tmp_path / "b.geojson", ONE)
+    qgis.click(EAST + 90, NORTH + 50)
+    assert (first.featureCount(), second.isModified()) == (3, False)
+    project.removeMapLayer(first)
+    settle(dock)
+    qgis.click(EAST, NORTH + 150)
+    assert not second.isModified()
+
+
+def test_a_renamed_class_stays_chosen_and_a_filter_forbids_renaming(qgis, project, dock, tmp_path):
+    layer = stations(project, tmp_path / "s.geojson", ONE)
+    layer.setSubsetString("gear = 'grab'")
+    settle(dock)
+    assert "has a filter" in rename(dock, 0, "")
+    layer.setSubsetString("")
+    settle(dock)
+    rename(dock, 1, "fine sand")
+    click(dock.label)
+    qgis.click(EAST + 90, NORTH + 50)
+    assert classes_of(layer) == ["fine sand", "fine sand", "mud"]
+
+
+def test_a_virtual_field_is_refused(qgis, project, dock, tmp_path):
+    layer = stations(project, tmp_path / "s.geojson", ONE)
+    layer.addExpressionField("upper(gear)", QgsField("shout", QMetaType.Type.QString))
+    settle(dock)
+    pick(dock.field, "shout")
+    settle(dock)
+    click(dock.label)
+    qgis.click(EAST + 90, NORTH + 50)
+    assert ("joined or virtual" in settle(dock), layer.featureCount()) == (True, 2)
+
+
+def test_the_users_own_legend(qgis, project, dock, tmp_path):
+    layer = stations(project, tmp_path / "s.geojson", [*ONE, (0, 9, {"class": " Sand "}), (0, 99, {"class": " "})])
+    style_by(layer, "gear", "grab", "core")
+    project.addMapLayer(project.takeMapLayer(layer))
+    assert (list(listed(dock)), dock.field.currentText()) == (["mud", "sand"], "class")
+    style_by(layer, "class", ["sand", "mud"], "rock")
+    assert listed(dock) == {"sand": "too few: 2", "mud": "too few: 1", "It is rock (rock)": "0"}
+    click(dock.label)
+    QTest.keyClicks(qgis.canvas, "3")
+    qgis.click(EAST + 90, NORTH + 50)
+    assert "rock" in classes_of(layer)
+    layer.deleteAttribute(0)
+    assert (listed(dock), dock.field.currentText()) == ({}, "")
+
+
+def test_a_held_key_labels_one_station(project, dock, tmp_path):
+    layer = stations(project, tmp_path / "s.geojson", [*ONE, *ONE])
+    open_tab(dock.tabs, "Stations")
+    settle(dock)
+    for held in (False, True, True):
+        QApplication.sendEvent(dock.stations, QKeyEvent(QEvent.Type.KeyPress, Qt.Key.Key_2, PLAIN, "2", held))
+    assert classes_of(layer) == ["mud", "sand", "sand", "sand"]

@@ -62,10 +62,11 @@ class CurvesTab(QWidget):
             signal.connect(self._find_models)
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._sketch.use(True)
+        if not event.spontaneous():  # As when QGIS is restored
+            self._sketch.use(True)
 
     def hideEvent(self, event: QHideEvent) -> None:
-        if self._lights:
+        if self._lights and not event.spontaneous():
             self._sketch.use(False)
             for light in self._lights:
                 light.reset()
@@ -82,8 +83,8 @@ class CurvesTab(QWidget):
             combo.clear()
         if explorer is None:
             self._jobs.stop("curves", "classes")
-            self._groups["classes"] = []
-            self._clear()
+            self._groups |= {"classes": [], "latest": []}
+            self._clear() if self._survey.layer() is None else self._find_models()
             return
         self.frequency.addItem("All")
         for frequency, name in explorer.frequencies.items():

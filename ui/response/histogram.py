@@ -53,6 +53,7 @@ class HistogramTab(QWidget):
             self._analyse()
 
     def _opened(self, explorer: "Explorer | None") -> None:
+        self._jobs.stop("classify")
         self.frequency.clear()
         for frequency, name in explorer.frequencies.items() if explorer else ():
             self.frequency.addItem(name, frequency)

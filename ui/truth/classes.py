@@ -55,7 +55,7 @@ class ClassList(QWidget):
     def current(self) -> str:
         if self.tree.currentItem() is None:
             raise BenthoscopeError("There is no class yet. Type one, or choose a scheme.")
-        return str(self.tree.currentItem().text(1))
+        return str(self.tree.currentItem().data(1, Qt.ItemDataRole.UserRole))
 
     def press(self, digit: int) -> bool:
         """Choose the class with this key, if there is one."""
@@ -74,18 +74,26 @@ class ClassList(QWidget):
         if self.samples:
             self._jobs.start("count", self.samples.labels(), self._show)
 
+    def _choose(self, name: str) -> None:
+        if name in self.colours:
+            self.tree.setCurrentItem(self.tree.topLevelItem(list(self.colours).index(name)))
+
     def colour_layer(self) -> None:
         """A layer keeps its own style until the user labels it or changes its classes."""
         if self.samples and self.samples.classes() != self.colours:
             self.samples.set_classes(self.colours)
+            self._jobs.tell(f"{self.samples.layer.name()} is now coloured by class.")
 
     def _show(self, labels: dict[int, str]) -> None:
         self.labels, counts = labels, Counter(labels.values())
         self.colours = _coloured(self.samples.classes() if self.samples else {}, dict.fromkeys(sorted(counts), ""))
         chosen = self.tree.currentItem() and self.current()
+        captions = self.samples.captions() if self.samples else {}
         self.tree.clear()
         for index, (name, colour) in enumerate(self.colours.items()):
-            item = QTreeWidgetItem(self.tree, [str((index + 1) % 10) * (index < 10), name, f"{counts[name]:,}"])
+            title = name if captions.get(name) in (name, "", None) else f"{captions[name]} ({name})"
+            item = QTreeWidgetItem(self.tree, [str((index + 1) % 10) * (index < 10), title, f"{counts[name]:,}"])
+            item.setData(1, Qt.ItemDataRole.UserRole, name)
             swatch = QPixmap(14, 14)
             swatch.fill(QColor(colour))
             item.setIcon(0, QIcon(swatch))
@@ -110,8 +118,7 @@ class ClassList(QWidget):
         if name := " ".join(self.typed.text().split()):
             self._extend({name: ""})
             self.typed.clear()
-            for item in self.tree.findItems(name, Qt.MatchFlag.MatchExactly, 1):
-                self.tree.setCurrentItem(item)
+            self._choose(name)
 
     def _load(self, source: str | Path) -> None:
         self._jobs.start("scheme", partial(_scheme, source), self._extend, "Reading the scheme…")
@@ -137,6 +144,10 @@ class ClassList(QWidget):
 
     def _rename(self) -> None:
         old = self.current()
+        if self.samples and self.samples.layer.subsetString():
+            raise BenthoscopeError(
+                "The layer has a filter, and the hidden samples would keep the old name. Clear it first."
+            )
         typed, agreed = QInputDialog.getText(self, "Rename the class", "Its samples get this name too:", text=old)
         if self.samples and agreed and (new := " ".join(typed.split())) not in ("", old):
             renamed = {new if name == old else name: colour for name, colour in self.colours.items()}
@@ -144,6 +155,7 @@ class ClassList(QWidget):
             if features := self._having(old):
                 self.samples.relabel(features, new)
             self._set(renamed)
+            self._choose(new)
 
 
 def _coloured(known: Mapping[str, str], more: Mapping[str, str]) -> dict[str, str]:

@@ -15,7 +15,7 @@ from ..sketch import Shape, Sketch
 from ..widgets import Dock, button, form, narrow, note, row, stack
 from .classes import ClassList
 from .preview import PreviewTab
-from .samples import Samples, new_layer
+from .samples import STYLED, Samples, new_layer
 from .stations import StationsTab
 
 _FIELDS = ("class", "label", "habitat", "folk", "sediment", "substrate")  # Likely names, the likeliest first
@@ -67,16 +67,17 @@ class TruthDock(Dock):
         self.layer.changed.connect(self._use_layer)
         self.field.activated.connect(self._use_field)
         self.tabs.currentChanged.connect(self._use_tab)
+        self.label.clicked.connect(self.layer.keep)
         self._use_layer()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         digit = event.type() == QEvent.Type.KeyPress and event.text().isdecimal()
-        if digit:
+        if digit and not event.isAutoRepeat():
             self._press(int(event.text()))
         return bool(digit)
 
     def hideEvent(self, event: QHideEvent) -> None:
-        if self._sketch is not None:
+        if self._sketch is not None and not event.spontaneous():  # As when QGIS is minimised
             self._sketch.use(False)
 
     def unload(self) -> None:
@@ -109,21 +110,19 @@ class TruthDock(Dock):
         self._watch(layer := self.layer.layer())
         self.field.clear()
         if self._sketch is not None:
-            self._sketch.reset()
+            self._sketch.use(False)  # The next click must not go to a layer that was not meant.
             self._sketch.clicks = self._sketch.drags = Shape.Point if layer is None else layer.geometryType()
             self._hint.setText("Choose a samples layer, or make one." if layer is None else _HINTS[self._sketch.clicks])
-            if layer is None:
-                self._sketch.use(False)
         self._changed()
 
     def _changed(self) -> None:
-        layer, chosen = self._watched, self.field.currentText()
+        layer, chosen, fresh = self._watched, self.field.currentText(), not self.field.count()
         names: list[str] = [] if layer is None else layer.fields().names()
         if names != [self.field.itemText(index) for index in range(self.field.count())] or layer is None:
             self.field.clear()
             self.field.addItems(names)
             self.field.setPlaceholderText("Choose it")
-            self.field.setCurrentIndex(self.field.findText(chosen if chosen in names else _likeliest(layer, names)))
+            self.field.setCurrentIndex(self.field.findText(chosen or _likeliest(layer, names) * fresh))
             self._use_field()
         else:
             self.classes.recount()
@@ -141,6 +140,7 @@ class TruthDock(Dock):
         if not self.classes.samples:
             raise BenthoscopeError("Choose a samples layer and its class field first.")
         self._iface.setActiveLayer(self.classes.samples.layer)
+        self.layer.keep()
         self.classes.colour_layer()
         return self.classes.samples
 
@@ -189,7 +189,6 @@ class TruthDock(Dock):
 
 
 def _likeliest(layer: Any, names: list[str]) -> str:
-    """The field of the legend, or one with a usual name. No other is guessed, as labelling would overwrite it."""
-    styled = getattr(layer.renderer(), "classAttribute", str)().strip('"') if names else ""
-    usual = (name for start in _FIELDS for name in names if name.casefold().startswith(start))
-    return styled if styled in names and layer.renderer().type() == "categorizedSymbol" else next(usual, "")
+    """The field that the dock used before, or one with a usual name. No other is guessed, as labels overwrite it."""
+    usual = [name for start in _FIELDS for name in sorted(names, key=len) if name.casefold().startswith(start)]
+    return next((name for name in (layer.customProperty(STYLED), *usual) if name in names), "") if names else ""

@@ -35,6 +35,7 @@ from ...core.work import Work
 from ...processing_provider.features import plain
 
 UNLABELLED = "#ffffff"
+STYLED = "benthoscope/field"  # A custom property: the field for which the dock made the legend
 
 
 @dataclass(frozen=True)
@@ -47,15 +48,18 @@ class Samples:
         return int(self.layer.fields().lookupField(self.field))
 
     def labels(self) -> Callable[[Work], dict[int, str]]:
-        """The job that reads each feature's label. New features come last, in the order of their making."""
+        """The job that reads each feature's label as training would. New features come last."""
         source = QgsVectorLayerFeatureSource(self.layer)
         request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry)
-        index = self.index
+        index, known = self.index, list(self.classes())
         request.setSubsetOfAttributes([index])
 
         def read(_: Work) -> dict[int, str]:
-            found = {feature.id(): _label(feature[index]) for feature in source.getFeatures(request)}
-            return dict(sorted(found.items(), key=lambda item: (item[0] < 0, abs(item[0]))))
+            from ...core.samples.labels import label_of, unify
+
+            found = {feature.id(): label_of(plain(feature[index])) for feature in source.getFeatures(request)}
+            labels = zip(found, unify(list(found.values()), known, Work()), strict=True)
+            return dict(sorted(labels, key=lambda item: (item[0] < 0, abs(item[0]))))
 
         return read
 
@@ -66,7 +70,17 @@ class Samples:
     def _categories(self) -> dict[str, QgsRendererCategory]:
         renderer = self.layer.renderer()
         own = isinstance(renderer, QgsCategorizedSymbolRenderer) and renderer.classAttribute().strip('"') == self.field
-        return {_label(category.value()): category for category in renderer.categories()} if own else {}
+        found: dict[str, QgsRendererCategory] = {}
+        for category in renderer.categories() if own else ():
+            if isinstance(values := category.value(), list):  # Merged in the legend, but not in the data
+                found |= {_label(v): QgsRendererCategory(v, category.symbol().clone(), _label(v)) for v in values}
+            else:
+                found[_label(values)] = category
+        return found
+
+    def captions(self) -> dict[str, str]:
+        """What the legend calls each class, such as the name of a code."""
+        return {name: category.label() for name, category in self._categories().items()}
 
     def set_classes(self, classes: Mapping[str, str]) -> None:
         """A class that was there keeps its symbol."""
@@ -77,10 +91,11 @@ class Samples:
                 symbol.setOpacity(0.6 if self.layer.geometryType() == Qgis.GeometryType.Polygon else 1)
                 for resize, size in (("setSize", 2.8), ("setWidth", 0.8)):
                     getattr(symbol, resize, float)(size)
-                category = QgsRendererCategory(self._value(name) if name else "", symbol, name or "Unlabelled")
+                category = QgsRendererCategory(self._value(name) if name else "", symbol, name or "Other or none")
             category.symbol().setColor(QColor(colour))
             categories.append(category)
         self.layer.setRenderer(QgsCategorizedSymbolRenderer(self.field, categories))
+        self.layer.setCustomProperty(STYLED, self.field)
         self.layer.triggerRepaint()
         QgsProject.instance().setDirty(True)
 
@@ -106,6 +121,12 @@ class Samples:
                     "it cannot be edited. Right-click it, choose Export > Save Features As, and label that GeoPackage.",
                 )
 
+        if self.layer.fields().fieldOrigin(self.index) in (Qgis.FieldOrigin.Join, Qgis.FieldOrigin.Expression):
+            raise InputError(
+                self.layer.name(),
+                f"its field '{self.field}' is joined or virtual, so cannot be labelled. Choose another, "
+                "or export the layer.",
+            )
         check(self.layer.isEditable() or self.layer.startEditing())
         self.layer.beginEditCommand(title)
         try:
@@ -117,10 +138,11 @@ class Samples:
         self.layer.triggerRepaint()
 
     def relabel(self, features: list[int], name: str) -> None:
-        value = self._value(name)
+        value, index = self._value(name), self.index
+        request = QgsFeatureRequest().setFilterFids(features).setFlags(Qgis.FeatureRequestFlag.NoGeometry)
         with self._editing(f"Label as {name}") as check:
-            for feature in features:
-                check(self.layer.changeAttributeValue(feature, self.index, value))
+            for feature in list(self.layer.getFeatures(request)):  # Without the old value, undoing reads each again.
+                check(self.layer.changeAttributeValue(feature.id(), index, value, feature[index]))
 
     def add(self, shape: QgsGeometry, crs: QgsCoordinateReferenceSystem, name: str) -> None:
         feature = QgsVectorLayerUtils.createFeature(self.layer, self._own(shape, crs), {self.index: self._value(name)})
@@ -142,14 +164,19 @@ class Samples:
         return shape
 
     def save(self) -> None:
-        """The labels, and the class list as the file's default style."""
+        """The labels; and if the dock changed the legend, the layer's style as its default."""
         if self.layer.isEditable() and not self.layer.commitChanges():
             problem = " ".join(self.layer.commitErrors())
             raise InputError(self.layer.name(), f"it could not be saved, but your edits are still here. {problem}")
         if self.layer.providerType() == "memory":
             raise InputError(self.layer.name(), "it is a scratch layer. Right-click it and choose Make Permanent.")
-        if self.layer.providerType() == "ogr" and self.classes():
-            self.layer.saveDefaultStyle(QgsVectorLayer.StyleCategory.Symbology)
+        if self.layer.providerType() != "ogr" or not self.layer.customProperty(STYLED):
+            return
+        if self.layer.storageType() == "GPKG":  # A style file beside it would serve its other tables too.
+            store = getattr(self.layer, "saveStyleToDatabaseV2", None) or self.layer.saveStyleToDatabase
+            store(f"{self.layer.name()} classes", "", True, "")
+        elif not self.layer.saveDefaultStyle(QgsVectorLayer.StyleCategory.AllStyleCategories)[1]:
+            raise InputError(self.layer.name(), "its labels are saved, but not its class list. Save the project.")
 
     def title(self, feature: Any) -> str:
         return _label(QgsExpression(self.layer.displayExpression()).evaluate(_context(self.layer, feature)))
