@@ -1,0 +1,91 @@
+"""Where the sediment lies in a volume: below the surface's echo, and above that echo's first multiple."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage, signal
+
+_ONSET = 0.4  # Of a trace's strongest echo
+_PROMINENCE = 1.4  # Of a multiple, over the levels on both sides
+
+
+@dataclass(frozen=True)
+class Sediment:
+    top: NDArray  # Its first sample at each scan point
+    bottom: NDArray  # One past its last
+    multiple: bool  # Whether one was found. If not, the sediment runs to the end of the record.
+
+    @property
+    def thickness(self) -> int:
+        """In samples, where it is greatest."""
+        return int((self.bottom - self.top).max())
+
+
+def find_sediment(envelopes: NDArray, to_multiple: bool = True) -> Sediment:
+    """The surface is followed from point to point, so it may slope or be rippled."""
+    width, length, depth = envelopes.shape
+    smooth = envelopes
+    for axis in (0, 1):  # Every other scan point is enough.
+        smooth = ndimage.uniform_filter1d(smooth, 3, axis).take(range(0, smooth.shape[axis], 2), axis)
+    smooth = ndimage.uniform_filter1d(smooth, 3 + depth // 400 * 2)
+    surface, rise = _surface(smooth)
+    multiple = _multiple(smooth, surface, rise) if to_multiple else None
+    top = np.minimum(surface + 2 * rise, depth - 1)
+    bottom = np.full_like(top, depth) if multiple is None else np.clip(multiple - 2 * rise, top + 1, depth)
+    points = np.ix_(np.arange(width) // 2, np.arange(length) // 2)
+    return Sediment(top[points], bottom[points], multiple is not None)
+
+
+def following(volume: NDArray, start: NDArray, offsets: NDArray) -> NDArray:
+    """The samples at these offsets below each point's start. Past an end of the record, its last one."""
+    return np.take_along_axis(volume, np.clip(start[..., None] + offsets, 0, volume.shape[2] - 1), 2)
+
+
+def _layers(smooth: NDArray) -> NDArray:
+    """The level that three quarters of the points reach at each depth. A layer raises it, and an animal does not."""
+    levels = np.percentile(smooth, 25, axis=(0, 1))
+    return np.asarray(np.maximum(levels, max(1e-3 * smooth.mean(), 1e-30)))
+
+
+def _surface(smooth: NDArray) -> tuple[NDArray, int]:
+    """The onset of the first strong echo at each point, and the samples from there to its peak."""
+    water = _water(np.median(smooth, axis=(0, 1)))
+    if water is None:
+        return np.zeros(smooth.shape[:2], int), 0
+    below = smooth[..., water:]
+    quiet, strongest = np.median(below.min(axis=2)), below.max(axis=2)
+    onset = quiet + _ONSET * (np.minimum(strongest, np.percentile(strongest, 25)) - quiet)
+    surface = ndimage.median_filter(water + (below >= onset[..., None]).argmax(axis=2), 5, mode="nearest")
+    echo = _layers(following(smooth, surface, np.arange(smooth.shape[2] // 16 + 2)))
+    return surface, int((echo >= 0.95 * echo.max()).argmax()) + 1
+
+
+def _water(levels: NDArray) -> int | None:
+    """A sample in the water, after the transducer has stopped ringing. None if the record starts in the sediment."""
+    if levels[:3].max() < _ONSET * 0.6 * levels.max():
+        return 0
+    later = np.maximum.accumulate(levels[::-1])[::-1]
+    valley = int((later - levels).argmax())
+    peak = valley + int(levels[valley:].argmax())
+    before, after = levels[peak // 2 : peak + 1], levels[peak : peak + peak // 2 + 1]
+    # Sediment is louder than the water above it, but no louder below a multiple than above.
+    return valley if len(after) > len(before) // 2 and np.median(after) > 1.5 * np.median(before) else None
+
+
+def _multiple(smooth: NDArray, surface: NDArray, rise: int) -> NDArray | None:
+    """The peak of the multiple at each point: a layer at twice the surface's range, or later if recording began late.
+
+    Such a later layer must lie in the deeper half of the sediment, so that a bed of shells does not cut a core short.
+    """
+    depth, middle = smooth.shape[2], int(np.median(surface))
+    expected, slack = 2 * (middle + rise), 2 * rise + depth // 50
+    found = []
+    for relief in (2 * (surface - middle), surface - middle):  # The second is that of a container's floor or a bed.
+        levels = np.log(_layers(following(smooth, relief, np.arange(depth))))
+        peaks, shapes = signal.find_peaks(levels, prominence=np.log(_PROMINENCE), wlen=max(depth // 4, 8))
+        for peak, prominence in zip(peaks, shapes["prominences"], strict=True):
+            timely = abs(peak - expected) <= slack and peak > middle + 8 * rise + 8
+            if timely or peak > max(expected, (middle + depth) / 2):
+                found.append(((timely, prominence), peak + relief))
+    return max(found, key=lambda layer: layer[0])[1] if found else None
