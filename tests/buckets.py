@@ -17,8 +17,8 @@ class Buckets:
     pulse: float = 1
     brightness: float = 5
     relief: float = 1.5
-    clams: int = 3  # At most, as are the others
-    others: int = 3
+    clams: int = 3  # At most
+    others: int = 3  # At least. Every volume has as many bodies, so that brightness tells nothing.
 
     def volume(self, seed, number):
         """The echoes, the clams' points and the surface. Every third volume has no clams."""
@@ -29,7 +29,7 @@ class Buckets:
         room = min((self.multiple or 2 * self.surface), self.shape[2]) - self.surface
         levels = np.ones(self.shape, np.float32) * (z > surface)
         count = 0 if number % 3 == 2 else rng.integers(self.clams // 2, self.clams) + 1
-        points = self._apart(rng, count + rng.integers(self.others // 2, self.others + 1))
+        points = self._apart(rng, self.clams + self.others)
         for index, (east, north) in enumerate(points):
             kind = "clam" if index < count else rng.choice(["dome", "lump", "mussel"])
             turned = (x - east + 1j * (y - north))[..., 0] * np.exp(1j * rng.uniform(0, 3.2))

@@ -43,11 +43,15 @@ def find_scans(paths: Sequence[Path], holds: str, spacing: float, to_multiple: b
 
     scans = work.map(scan, paths)
     work.log(f"The volumes were read as {' and '.join(sorted({scan.holds for scan in scans}))}.")
-    if to_multiple and (endless := [scan.path.name for scan in scans if not scan.sediment.multiple]):
-        work.warn(
-            f"No multiple of the surface's echo was found in {len(endless)} of the volumes, such as {endless[0]}. "
-            "They were searched to the end of the record."
-        )
+    for lacking, echo, extent in (
+        ([scan for scan in scans if not scan.sediment.top.any()], "sediment surface", "from the start"),
+        ([scan for scan in scans if to_multiple and not scan.sediment.multiple], "surface multiple", "to the end"),
+    ):
+        if lacking:
+            work.warn(
+                f"No {echo} was found in {len(lacking)} of the volumes, such as {lacking[0].path.name}, so they were "
+                f"searched {extent} of the record. That is right if they were cropped already."
+            )
     return scans
 
 

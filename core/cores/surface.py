@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage, signal
 
-_ONSET = 0.4  # Of a trace's strongest echo
+_ONSETS = (0.12, 0.4)  # Of a trace's strongest echo. The noisier the water, the higher.
 _PROMINENCE = 1.4  # Of a multiple, over the levels on both sides
 
 
@@ -30,7 +30,7 @@ def find_sediment(envelopes: NDArray, to_multiple: bool = True) -> Sediment:
         smooth = ndimage.uniform_filter1d(smooth, 3, axis).take(range(0, smooth.shape[axis], 2), axis)
     smooth = ndimage.uniform_filter1d(smooth, 3 + depth // 400 * 2)
     surface, rise = _surface(smooth)
-    multiple = _multiple(smooth, surface, rise) if to_multiple else None
+    multiple = _multiple(smooth, surface, rise) if to_multiple and rise else None
     top = np.minimum(surface + 2 * rise, depth - 1)
     bottom = np.full_like(top, depth) if multiple is None else np.clip(multiple - 2 * rise, top + 1, depth)
     points = np.ix_(np.arange(width) // 2, np.arange(length) // 2)
@@ -50,27 +50,29 @@ def _layers(smooth: NDArray) -> NDArray:
 
 def _surface(smooth: NDArray) -> tuple[NDArray, int]:
     """The onset of the first strong echo at each point, and the samples from there to its peak."""
-    water = _water(np.median(smooth, axis=(0, 1)))
-    if water is None:
-        return np.zeros(smooth.shape[:2], int), 0
-    below = smooth[..., water:]
-    quiet, strongest = np.median(below.min(axis=2)), below.max(axis=2)
-    onset = quiet + _ONSET * (np.minimum(strongest, np.percentile(strongest, 25)) - quiet)
-    surface = ndimage.median_filter(water + (below >= onset[..., None]).argmax(axis=2), 5, mode="nearest")
-    echo = _layers(following(smooth, surface, np.arange(smooth.shape[2] // 16 + 2)))
-    return surface, int((echo >= 0.95 * echo.max()).argmax()) + 1
+    levels, depth = np.median(smooth, axis=(0, 1)), smooth.shape[2]
+    water = _water(levels)
+    if water is not None:
+        below, quiet = smooth[..., water:], levels[water]
+        strongest = below.max(axis=2)
+        contrast = np.maximum(np.minimum(strongest, np.percentile(strongest, 25)) - quiet, 0)
+        onset = quiet + np.clip(5 * quiet, _ONSETS[0] * contrast, _ONSETS[1] * contrast)
+        surface = ndimage.median_filter(water + (below >= onset[..., None]).argmax(axis=2), 5, mode="nearest")
+        if np.median(surface) < 0.8 * depth:  # Any later, it is the multiple at the end of a cropped record.
+            echo = _layers(following(smooth, surface, np.arange(depth // 16 + 3)))
+            return surface, int((echo >= 0.95 * echo.max()).argmax()) + 1
+    return np.zeros(smooth.shape[:2], int), 0
 
 
 def _water(levels: NDArray) -> int | None:
-    """A sample in the water, after the transducer has stopped ringing. None if the record starts in the sediment."""
-    if levels[:3].max() < _ONSET * 0.6 * levels.max():
-        return 0
-    later = np.maximum.accumulate(levels[::-1])[::-1]
-    valley = int((later - levels).argmax())
+    """The first sample of water, once the transducer has stopped ringing. None if the record starts in the sediment."""
+    valley = int((np.maximum.accumulate(levels[::-1])[::-1] - levels).argmax())
     peak = valley + int(levels[valley:].argmax())
-    before, after = levels[peak // 2 : peak + 1], levels[peak : peak + peak // 2 + 1]
-    # Sediment is louder than the water above it, but no louder below a multiple than above.
-    return valley if len(after) > len(before) // 2 and np.median(after) > 1.5 * np.median(before) else None
+    quiet_start = levels[0] < max(_ONSETS[1] * levels[peak], min(1.3 * levels[valley], levels[peak] / _PROMINENCE))
+    # After a loud start, a layer is the surface if it is louder below than above. A multiple is not.
+    if quiet_start or np.median(levels[peak : peak + peak // 2 + 1]) > 1.5 * levels[valley]:
+        return int((levels <= 1.3 * levels[valley] + 0.02 * levels[peak]).argmax())
+    return None
 
 
 def _multiple(smooth: NDArray, surface: NDArray, rise: int) -> NDArray | None:
@@ -81,11 +83,12 @@ def _multiple(smooth: NDArray, surface: NDArray, rise: int) -> NDArray | None:
     depth, middle = smooth.shape[2], int(np.median(surface))
     expected, slack = 2 * (middle + rise), 2 * rise + depth // 50
     found = []
-    for relief in (2 * (surface - middle), surface - middle):  # The second is that of a container's floor or a bed.
-        levels = np.log(_layers(following(smooth, relief, np.arange(depth))))
+    for times in (2, 1, 0):  # A multiple has twice the surface's relief. A bed or a container's floor has less.
+        relief, samples = times * (surface - middle), np.arange(depth)
+        levels = np.log(_layers(following(smooth, relief, samples))) - 1e-9 * samples  # SciPy warns of flat peaks.
         peaks, shapes = signal.find_peaks(levels, prominence=np.log(_PROMINENCE), wlen=max(depth // 4, 8))
         for peak, prominence in zip(peaks, shapes["prominences"], strict=True):
-            timely = abs(peak - expected) <= slack and peak > middle + 8 * rise + 8
+            timely = abs(peak - expected) <= slack and peak > middle + 4 * rise + 6
             if timely or peak > max(expected, (middle + depth) / 2):
                 found.append(((timely, prominence), peak + relief))
     return max(found, key=lambda layer: layer[0])[1] if found else None

@@ -13,26 +13,25 @@ from scipy import ndimage
 from ..cores.recipe import Core, resized
 from .core_networks import (
     HEADS,
-    STRIDE,
     Counter,
     expected,
     features,
-    head_count,
     log_rates,
     new_network,
     on_cells,
+    on_squares,
     tensor,
     window_sums,
 )
+from .core_tally import Tally
 from .muon import Muon
 from .networks import pytorch, restored, seeded, train
 
 BATCHES = 100  # In an epoch
 _SIDE = 28  # Of a training piece, in cells
 _BLUR = 2  # Cells over which a position is spread
-_SEARCHED = 150_000  # Cells in which each epoch looks for false alarms
+_SEARCHED = 150_000  # Cells in which each epoch looks for mistakes
 _DRAWN = 1000  # Windows of each class for the heads
-_GAINS = np.geomspace(0.6, 2, 41)
 
 
 @dataclass(frozen=True)
@@ -54,6 +53,14 @@ class Labelled:
         cells = resized(self.animals, self.core.echoes.shape[:2])
         return np.asarray(ndimage.gaussian_filter(cells * (self.animals.size / cells.size), _BLUR))
 
+    @cached_property
+    def squares(self) -> NDArray:
+        """The map that a perfect network would give."""
+        return on_squares(self.spread)
+
+
+Place = tuple[Labelled, complex]  # A cell, as x + iy
+
 
 def fit(training: Sequence[Labelled], tuning: Sequence[Labelled], epochs: int, seed: int) -> Counter:
     """`tuning` volumes stop the training. Without any, the training ones do."""
@@ -63,26 +70,20 @@ def fit(training: Sequence[Labelled], tuning: Sequence[Labelled], epochs: int, s
         restored(network, _fit_map(network, training, tuning or training, epochs, rng))
         maps = [expected(network, volume.core.echoes) for volume in seen]
         weights = _fit_heads(network, seen, maps, rng)
-    return Counter((weights,), best_gain(maps, [volume.count for volume in seen]))
-
-
-def best_gain(maps: Sequence[NDArray], counts: Sequence[int]) -> float:
-    """The middle of the gains that miscount fewest animals."""
-    wrong = np.array([abs(np.subtract([head_count(gain * m) for m in maps], counts)).sum() for gain in _GAINS])
-    return float(np.exp(np.average(np.log(_GAINS), weights=np.exp((wrong.min() - wrong) / 2))))
+    return Counter((weights,), Tally.fitted(maps, [volume.squares for volume in seen]))
 
 
 def _fit_map(
     network: Any, training: Sequence[Labelled], tuning: Sequence[Labelled], epochs: int, rng: np.random.Generator
 ) -> dict[str, NDArray]:
-    """Of every eight pieces, three lie on animals, four on false alarms and one anywhere."""
+    """Of every eight pieces, three lie on animals, four on recent mistakes and one anywhere."""
     animals = _places(training, [volume.spread**4 for volume in training], rng)
     anywhere = _places(training, [np.ones_like(volume.spread) for volume in training], rng)
 
     def losses() -> Iterator[Any]:
-        alarms = _false_alarms(network, training, rng)
+        mistakes = _mistakes(network, training, rng)
         for _ in range(BATCHES):
-            places = [next(source) for source in (*[animals] * 3, *[alarms] * 4, anywhere)]
+            places = [next(source) for source in (*[animals] * 3, *[mistakes] * 4, anywhere)]
             echoes, known = map(np.array, zip(*(_piece(*place, rng) for place in places), strict=True))
             echoes += 0.7 * echoes.std() * (rng.random(echoes.shape[1:], np.float32) - 0.5)
             yield _deviance(network, echoes, known)
@@ -96,14 +97,11 @@ def _fit_map(
 
 def _deviance(network: Any, echoes: NDArray, animals: NDArray) -> Any:
     """Poisson's, which is least when the map's sums are the expected counts. For 100 squares, less a constant."""
-    found, pool = log_rates(network, features(network, echoes)), pytorch().nn.functional.avg_pool2d
-    known = pool(tensor(network, animals)[:, None], STRIDE, ceil_mode=True, divisor_override=1)[:, 0]
+    found, known = log_rates(network, features(network, echoes)), tensor(network, on_squares(animals))
     return 100 * (found.exp() - known * found).mean()
 
 
-def _places(
-    volumes: Sequence[Labelled], weights: Sequence[NDArray], rng: np.random.Generator
-) -> Iterator[tuple[Labelled, complex]]:
+def _places(volumes: Sequence[Labelled], weights: Sequence[NDArray], rng: np.random.Generator) -> Iterator[Place]:
     """Cells without end, drawn in proportion to their weights."""
     totals = np.cumsum(np.concatenate([cells.ravel() for cells in weights]), dtype=float)
     starts = np.cumsum([0, *(cells.size for cells in weights)])
@@ -113,17 +111,17 @@ def _places(
         yield volumes[index], complex(*divmod(drawn - starts[index], weights[index].shape[1]))
 
 
-def _false_alarms(
-    network: Any, volumes: Sequence[Labelled], rng: np.random.Generator
-) -> Iterator[tuple[Labelled, complex]]:
-    """Places far from any animal, the likelier the more that the network now expects one there."""
+def _mistakes(network: Any, volumes: Sequence[Labelled], rng: np.random.Generator) -> Iterator[Place]:
+    """Places drawn by how wrong the network now is about the number of animals round them."""
     shuffled = [volumes[index] for index in rng.permutation(len(volumes))]
     before = itertools.accumulate((volume.spread.size for volume in shuffled), initial=0)
     searched = [volume for volume, cells in zip(shuffled, before, strict=False) if cells < _SEARCHED]
     network.eval()
-    maps = [on_cells(expected(network, volume.core.echoes, 1), volume.spread.shape) for volume in searched]
+    errors = [expected(network, volume.core.echoes, 1) - volume.squares for volume in searched]
     network.train()
-    weights = [cells**1.5 * (volume.spread < 1e-4) for cells, volume in zip(maps, searched, strict=True)]
+    weights = [
+        on_cells(ndimage.gaussian_filter(e, 1) ** 2, v.spread.shape) for e, v in zip(errors, searched, strict=True)
+    ]
     return _places(searched, weights, rng)
 
 

@@ -10,16 +10,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from ..cores.recipe import Core, resized
 from ..work import checkpoint
+from .core_tally import Tally
 from .networks import pytorch, restored, seeded
 
 STRIDE = 4  # A core's cells across a square of the map
 HEADS = {"presence": 2, "count": 3}
 _DEPTH_STRIDE = 8
-_BACKGROUND = 0.02  # Animals in a square
 _MIRRORS = ((1, 1), (-1, 1), (1, -1), (-1, -1))
 
 
@@ -85,6 +84,13 @@ def on_cells(squares: NDArray, shape: Sequence[int]) -> NDArray:
     return np.kron(squares, np.full((STRIDE, STRIDE), STRIDE**-2, np.float32))[: shape[0], : shape[1]]
 
 
+def on_squares(cells: NDArray) -> NDArray:
+    """Sums over the last two axes."""
+    for axis in (-2, -1):
+        cells = np.add.reduceat(cells, np.arange(0, cells.shape[axis], STRIDE), axis)
+    return cells
+
+
 def window_sums(core: Core, squares: NDArray) -> NDArray:
     """What the heads read, shape (x, y, 3): the animals expected in each window, with none to all of its margin."""
     cells = on_cells(squares, core.echoes.shape)
@@ -93,22 +99,21 @@ def window_sums(core: Core, squares: NDArray) -> NDArray:
     return np.asarray(np.log(np.stack(sums, axis=-1) + 0.1))
 
 
-def head_count(squares: NDArray) -> int:
-    """Each patch above the background holds its sum, rounded. So faint doubts add up to nothing."""
-    patches, _ = ndimage.label(squares > _BACKGROUND)
-    return int(np.bincount(patches.ravel(), squares.ravel())[1:].round().sum())
-
-
 def grad_cam(network: Any, echoes: NDArray) -> NDArray:
-    """Where the last 3D maps raise the expected count (Selvaraju et al. 2017), in the echoes' shape, from 0 to 1."""
+    """Where the last 3D maps raise the expected count, in the echoes' shape. The most is 1, or that count if less.
+
+    Grad-CAM weighs each map by its mean gradient. Over a whole volume that mean is mostly sand, so here each place
+    keeps its own.
+    """
     torch = pytorch()
     with torch.no_grad():
         maps = features(network, echoes[None])
-    (slopes,) = torch.autograd.grad(log_rates(network, maps.requires_grad_()).exp().sum(), maps)
-    heat = (slopes.mean(dim=(2, 3, 4), keepdim=True) * maps.detach()).sum(dim=1, keepdim=True).relu()
+    animals = log_rates(network, maps.requires_grad_()).exp().sum()
+    (slopes,) = torch.autograd.grad(animals, maps)
+    heat = (slopes * maps.detach()).sum(dim=1, keepdim=True).relu()
     heat = torch.nn.functional.interpolate(heat, _padded(echoes).shape, mode="trilinear")[0, 0].cpu().numpy()
     heat = heat[tuple(map(slice, echoes.shape))]
-    return np.asarray(heat / max(heat.max(), 1e-30))
+    return np.asarray(heat / max(heat.max(), 1e-30) * min(animals.item(), 1))
 
 
 @dataclass(frozen=True)
@@ -124,13 +129,13 @@ class Counter:
     """The mean of some trained networks."""
 
     members: tuple[dict[str, NDArray], ...]
-    gain: float  # Multiplies the map before the animals are counted
+    tally: Tally
 
     def __call__(self, core: Core) -> Finding:
         with seeded() as device, pytorch().no_grad():
             found = [self._one(network, core) for network in self._networks(device)]
         squares, presence, classes = (np.mean(part, axis=0) for part in zip(*found, strict=True))
-        return Finding(squares, presence[..., 1], classes, head_count(self.gain * squares))
+        return Finding(squares, presence[..., 1], classes, self.tally(squares))
 
     @staticmethod
     def _one(network: Any, core: Core) -> list[NDArray]:
@@ -149,5 +154,7 @@ class Counter:
         """Raises if what was read from a file is not a set of these networks."""
         with seeded() as device:
             values = [array for weights in self.members for array in weights.values()]
-            if not (self._networks(device) and self.gain > 0 and all(np.isfinite(array).all() for array in values)):
+            if not (
+                self._networks(device) and self.tally.unit > 0 and all(np.isfinite(array).all() for array in values)
+            ):
                 raise ValueError("no usable network")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +12,9 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 from ..assess.matrices import Matrix, defined, ratio
 from ..cores.windows import CLASSES
 from ..work import Work
-from .core_fitting import Labelled, best_gain, fit
+from .core_fitting import Labelled, fit
 from .core_networks import Counter, Finding
+from .core_tally import Tally
 from .folds import deal
 
 FOLDS = 5
@@ -39,23 +41,22 @@ class Validation:
     @classmethod
     def of(cls, volumes: Sequence[Labelled], epochs: int, seed: int, work: Work) -> "Validation":
         counts = np.array([volume.count for volume in volumes])
-        folds, findings = stratified_folds(counts, seed), {}
+        folds, findings = stratified_folds(counts, seed), dict[int, Finding]()
 
         def one_fold(fold: int) -> Counter:
-            rest = np.flatnonzero(folds != fold)
-            tuning = rest[:0]
+            rest, tunes = folds != fold, np.zeros(len(folds), bool)
             if np.count_nonzero(counts[rest]) >= _ENOUGH_TO_TUNE:
-                tuning = rest[stratified_folds(counts[rest], seed + fold) == FOLDS - 1]
-            training = np.setdiff1d(rest, tuning)
-            counter = fit([volumes[i] for i in training], [volumes[i] for i in tuning], epochs, seed + fold)
-            findings.update({index: counter(volumes[index].core) for index in np.flatnonzero(folds == fold)})
+                tunes[rest] = stratified_folds(counts[rest], seed + fold) == FOLDS - 1
+            counter = fit([*compress(volumes, rest & ~tunes)], [*compress(volumes, tunes)], epochs, seed + fold)
+            findings.update({index: counter(volume.core) for index, volume in compress(enumerate(volumes), ~rest)})
             return counter
 
         counters = replace(work, workers=1).map(one_fold, np.unique(folds).tolist())
         found = [findings[index] for index in range(len(volumes))]
         members = tuple(weights for counter in counters for weights in counter.members)
-        # This gain is for new volumes. The held-out counts keep those of their own folds.
-        return cls(volumes, folds, found, Counter(members, best_gain([f.squares for f in found], counts.tolist())))
+        # This tally is for new volumes. The held-out counts keep those of their own folds.
+        tally = Tally.fitted([finding.squares for finding in found], [volume.squares for volume in volumes])
+        return cls(volumes, folds, found, Counter(members, tally))
 
     @cached_property
     def labels(self) -> NDArray:

@@ -1,6 +1,6 @@
 """The report of counted cores: where the animals are, and which echoes the networks relied on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,16 +43,15 @@ def counts_report(
     scans: Sequence[Scan],
     counts: Sequence[int],
     portraits: Sequence[Portrait],
-    scores: Mapping[str, float | None],
+    count_error: float,
     cautions: Sequence[str],
     work: Work,
 ) -> Page:
     area = sum(scan.square_metres for scan in scans)
     page = Page(
         "Buried animals",
-        f"{sum(counts):,} animals in {len(scans):,} volumes that cover {area:.3g} m²: {sum(counts) / area:,.0f} per m². "
-        f"On its held-out volumes, the model's counts were out by {share(scores['count_error'] or 0)} on average. "
-        f"{SIMULATION_ONLY}",
+        f"{sum(counts):,} animals in {len(scans):,} volumes that cover {area:.3g} m²: {sum(counts) / area:,.0f} per "
+        f"m². On held-out volumes, the model's counts were out by {share(count_error)} on average. {SIMULATION_ONLY}",
         cautions,
     )
     rows = [
@@ -64,9 +63,8 @@ def counts_report(
     page.heading("Volumes" if len(portraits) == len(scans) else f"The first {len(portraits)} volumes")
     page.text(
         "On the left are the windows, each at its centre. In the middle are the echoes: the strongest at any depth, "
-        "and a section along the dashed line. On the right, Grad-CAM shows which of them the 3D network responds to. "
-        "It is scaled within each volume, so an empty one has bright spots too, and they may be look-alikes that the "
-        "later layers reject."
+        "and a section along the dashed line. On the right, Grad-CAM shows which of them raise the count. It should "
+        "light up on shells, and stay dark in an empty volume."
     )
     for index, portrait in enumerate(portraits):
         work.advance(index / len(portraits))

@@ -49,7 +49,7 @@ def demo_core(seed: int, number: int, shape: tuple[int, int] = (125, 100)) -> Si
 
 def simulate_core(rng: np.random.Generator, shape: tuple[int, int], bodies: list[Body]) -> SimulatedCore:
     """Every scatterer's echo is summed with its phase over the beam and the pulse, which makes the speckle."""
-    ranges = np.arange(0, 2.4 * _HEIGHT, SAMPLE, np.float32)
+    ranges = np.arange(0, 2.4 * _HEIGHT, SAMPLE, dtype=np.float32)
     x, y = (np.indices(shape) * SPACING).astype(np.float32)
     slope = rng.normal(0, 0.012, 2)
     surface = _HEIGHT + rng.uniform(-5, 5) + slope[0] * (x - x.mean()) + slope[1] * (y - y.mean())

@@ -1,5 +1,6 @@
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from ..cores.volumes import scan_shapes
 from ..errors import BenthoscopeError
 from ..files.features import Column, Features, Layout, layer_of, write_csv, write_features
 from ..files.staging import Staging
-from ..learn.core_networks import Finding
+from ..learn.core_networks import Counter, Finding
 from ..learn.model import Model
 from ..learn.networks import pytorch
 from ..reports.core_counts import MOST_DRAWN, Portrait, counts_report
@@ -21,7 +22,7 @@ def run(tool: CountBenthos, work: Work) -> Counted:
     pytorch()
     model = Model.load(tool.model, "countbenthos")
     model.tell_scores(work)
-    recipe, counter = model.recipe, model.predictor
+    recipe, counter = model.recipe, cast(Counter, model.predictor)
     scan_shapes(tool.input)
     scans = find_scans(tool.input, tool.holds, _spacing(tool, recipe, work), recipe.to_multiple, work.part(0, 0.1))
     _compare_depths(scans, recipe, work)
@@ -47,8 +48,8 @@ def run(tool: CountBenthos, work: Work) -> Counted:
         ]
         write_features(staging, tool.output, *layer_of(columns, np.full(len(scans), None), ""))
         if tool.report:
-            shown = [portrait for portrait in portraits if portrait]
-            counts_report(scans, counts, shown, model.scores, cautions, work.part(0.8, 1)).write(staging, tool.report)
+            shown, error = [portrait for portrait in portraits if portrait], cast(float, model.scores["count_error"])
+            counts_report(scans, counts, shown, error, cautions, work.part(0.8, 1)).write(staging, tool.report)
         work.advance(1)
     result = Counted(sum(counts), float(sum(counts) / areas.sum()))
     work.log(f"Counted {result.total:,} animals in {len(scans):,} volumes: {result.density:,.0f} per m².")

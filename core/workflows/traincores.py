@@ -47,13 +47,14 @@ def run(tool: TrainCores, work: Work) -> CoreScores:
     _caution(validation, work)
     work.log(summary(validation))
     classes = {name: code for code, name in enumerate(CLASSES)}
-    model = Model("countbenthos", recipe, "buried animals", classes, validation.counter, None, validation.scores())
+    counter, scores = validation.counter, validation.scores()
+    model = Model("countbenthos", recipe, "buried animals", classes, counter, None, scores)  # type: ignore[arg-type]
     with Staging() as staging:
         model.save(staging.path(tool.model))
         if tool.report or tool.tables:
             training_report(validation, recipe, cautions).write(staging, tool.report, tool.tables)
         work.advance(1)
-    return CoreScores(**model.scores)
+    return CoreScores(**scores)
 
 
 def _refuse_copies(cores: Sequence[Core]) -> None:
