@@ -206,6 +206,10 @@ def test_bad_positions(tmp_path, rows, message):
         positions(tmp_path, f"volume,x,y\n{rows}\n")
 
 
+def test_names_that_differ_in_their_parts_are_different_volumes(tmp_path):
+    assert positions(tmp_path, "volume,x,y\n1_11,1,1\n11-1,2,2\n", ["11_1"]) == [[[2, 2]]]
+
+
 def test_a_table_may_cover_volumes_that_were_not_chosen(tmp_path):
     saved(tmp_path, ECHOES, "B2")
     assert positions(tmp_path, "volume,x,y\nB2,99,99\nA1,1,2\n", log=(log := Log())) == [[[1, 2]], [], []]

@@ -1,5 +1,6 @@
 """The table of the animals that are known to lie in each volume."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 
@@ -7,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..files.cells import plain_name
 from ..files.tables import find_table
 from ..work import Work
 
@@ -52,8 +52,8 @@ def read_positions(
 
 
 def _loose(name: str) -> str:
-    """A name without its folder, extension, case and punctuation, or the zeros that spreadsheets drop."""
-    name = plain_name(PureWindowsPath(name.removeprefix("'")).name.casefold().removesuffix(".npy"), brackets=True)
+    """A name without its folder, extension and case, the kind of its separators, or zeros that spreadsheets drop."""
+    name = re.sub(r"[\s_-]+", "_", PureWindowsPath(name.removeprefix("'")).name.casefold().removesuffix(".npy"))
     return name.lstrip("0") if name.isdigit() else name
 
 

@@ -29,10 +29,10 @@ def find_sediment(envelopes: NDArray, to_multiple: bool = True) -> Sediment:
     for axis in (0, 1):  # Every other scan point is enough.
         smooth = ndimage.uniform_filter1d(smooth, 3, axis).take(range(0, smooth.shape[axis], 2), axis)
     smooth = ndimage.uniform_filter1d(smooth, 3 + depth // 400 * 2)
-    surface, rise = _surface(smooth)
-    multiple = _multiple(smooth, surface, rise) if to_multiple and rise else None
-    top = np.minimum(surface + 2 * rise, depth - 1)
-    bottom = np.full_like(top, depth) if multiple is None else np.clip(multiple - 2 * rise, top + 1, depth)
+    surface, fading = _surface(smooth)
+    multiple = _multiple(smooth, surface, fading) if to_multiple and fading else None
+    top = np.minimum(surface + fading, depth - 1)
+    bottom = np.full_like(top, depth) if multiple is None else np.clip(multiple - fading, top + 1, depth)
     points = np.ix_(np.arange(width) // 2, np.arange(length) // 2)
     return Sediment(top[points], bottom[points], multiple is not None)
 
@@ -49,7 +49,7 @@ def _layers(smooth: NDArray) -> NDArray:
 
 
 def _surface(smooth: NDArray) -> tuple[NDArray, int]:
-    """The onset of the first strong echo at each point, and the samples from there to its peak."""
+    """The peak of the first strong echo at each point, and the samples that it takes to fade. Zeros if there is none."""
     levels, depth = np.median(smooth, axis=(0, 1)), smooth.shape[2]
     water = _water(levels)
     if water is not None:
@@ -60,7 +60,8 @@ def _surface(smooth: NDArray) -> tuple[NDArray, int]:
         surface = ndimage.median_filter(water + (below >= onset[..., None]).argmax(axis=2), 5, mode="nearest")
         if np.median(surface) < 0.8 * depth:  # Any later, it is the multiple at the end of a cropped record.
             echo = _layers(following(smooth, surface, np.arange(depth // 16 + 3)))
-            return surface, int((echo >= 0.95 * echo.max()).argmax()) + 1
+            half, peak = (int((echo >= share * echo.max()).argmax()) for share in (0.5, 0.95))
+            return surface + peak, 2 * (peak - half) + 2
     return np.zeros(smooth.shape[:2], int), 0
 
 
@@ -75,20 +76,20 @@ def _water(levels: NDArray) -> int | None:
     return None
 
 
-def _multiple(smooth: NDArray, surface: NDArray, rise: int) -> NDArray | None:
+def _multiple(smooth: NDArray, surface: NDArray, fading: int) -> NDArray | None:
     """The peak of the multiple at each point: a layer at twice the surface's range, or later if recording began late.
 
     Such a later layer must lie in the deeper half of the sediment, so that a bed of shells does not cut a core short.
     """
     depth, middle = smooth.shape[2], int(np.median(surface))
-    expected, slack = 2 * (middle + rise), 2 * rise + depth // 50
+    expected, slack = 2 * middle, 2 * fading + depth // 50
     found = []
     for times in (2, 1, 0):  # A multiple has twice the surface's relief. A bed or a container's floor has less.
         relief, samples = times * (surface - middle), np.arange(depth)
         levels = np.log(_layers(following(smooth, relief, samples))) - 1e-9 * samples  # SciPy warns of flat peaks.
         peaks, shapes = signal.find_peaks(levels, prominence=np.log(_PROMINENCE), wlen=max(depth // 4, 8))
         for peak, prominence in zip(peaks, shapes["prominences"], strict=True):
-            timely = abs(peak - expected) <= slack and peak > middle + 4 * rise + 6
+            timely = abs(peak - expected) <= slack and peak > middle + 2 * fading + 6
             if timely or peak > max(expected, (middle + depth) / 2):
                 found.append(((timely, prominence), peak + relief))
     return max(found, key=lambda layer: layer[0])[1] if found else None
