@@ -49,7 +49,7 @@ def _layers(smooth: NDArray) -> NDArray:
 
 
 def _surface(smooth: NDArray) -> tuple[NDArray, int]:
-    """The peak of the first strong echo at each point, and the samples that it takes to fade. Zeros if there is none."""
+    """The peak of the first strong echo at each point, and the samples that it takes to fade. Or else zeros."""
     levels, depth = np.median(smooth, axis=(0, 1)), smooth.shape[2]
     water = _water(levels)
     if water is not None:

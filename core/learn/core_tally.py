@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 _BACKGROUND = 0.02  # Animals in a square of the map
-_THRESHOLDS = np.linspace(0.15, 0.75, 31)
+_THRESHOLDS = np.linspace(0.15, 0.6, 31)  # Mostly under a half, as the network understates the animals it doubts
 
 
 @dataclass(frozen=True)

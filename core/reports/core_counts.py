@@ -64,7 +64,7 @@ def counts_report(
     page.text(
         "On the left are the windows, each at its centre. In the middle are the echoes: the strongest at any depth, "
         "and a section along the dashed line. On the right, Grad-CAM shows which of them raise the count. It should "
-        "light up on shells, and stay dark in an empty volume."
+        "light up on shells, though look-alikes that raised a doubt may glow too."
     )
     for index, portrait in enumerate(portraits):
         work.advance(index / len(portraits))
@@ -90,7 +90,7 @@ def add_sediment(page: Page, scans: Sequence[Scan]) -> None:
 
 
 def _figure(portrait: Portrait) -> Any:
-    from matplotlib import colormaps
+    from matplotlib import colormaps, colors
 
     figure, (presence, plan, plan_heat, classes, section, section_heat) = new_figure(2, 3, height=2.7)
     finding, (width, length), (x, y) = portrait.finding, portrait.scan.shape, portrait.centres
@@ -112,7 +112,9 @@ def _figure(portrait: Portrait) -> Any:
         ("in section", (section, section_heat), portrait.section),
     ):
         show(panels[0], f"Echoes {view}", echoes, whole, cmap="gray")
-        figure.colorbar(show(panels[1], f"Grad-CAM {view}", heat, whole, cmap="inferno", clim=(0, 1)))
+        figure.colorbar(
+            show(panels[1], f"Grad-CAM {view}", heat, whole, cmap="inferno", norm=colors.PowerNorm(0.6, 0, 1))
+        )
     plan.axhline(portrait.cut, color="#ffd24d", linestyle="--", linewidth=0.8)
     for panel in (section, section_heat):
         panel.set(ylabel="Depth, from the surface down", yticks=[])

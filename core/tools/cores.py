@@ -139,7 +139,7 @@ class TrainCores(Tool[CoreScores]):
             whole=True,
             advanced=True,
         ),
-    ] = 8
+    ] = 10
     seed: Seed = 0
     model: NewModel
     report: Report = None
