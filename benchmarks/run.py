@@ -23,6 +23,7 @@ if __name__ == "__main__":
         "angular",
         "sediment",
         "unet",
+        "cores",
         "memory",
         "docks",
     ):

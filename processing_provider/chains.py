@@ -23,12 +23,15 @@ def model_of(chain: Chain, provider: str) -> QgsProcessingModelAlgorithm:
     inputs: list[str] = []
     for row, step in enumerate(chain.steps):
         parameters = {parameter.key: parameter for parameter in declared(step.tool)}
-        for key in (key for key in step.asked if key not in inputs):
-            component = QgsProcessingModelParameter(key)
-            component.setPosition(QPointF(130, 50 + 60 * len(inputs)))
-            model.addModelParameter(define(parameters[key]), component)
-            inputs.append(key)
-            helps[key] = escape(parameters[key].kind.help)
+        for key, answer in step.sources().items():
+            if isinstance(answer, Answer) and answer.key not in inputs and (answer.label or key in step.asked):
+                definition, component = define(parameters[key]), QgsProcessingModelParameter(answer.key)
+                definition.setName(answer.key)
+                definition.setDescription(answer.label or definition.description())
+                component.setPosition(QPointF(130, 50 + 60 * len(inputs)))
+                model.addModelParameter(definition, component)
+                inputs.append(answer.key)
+                helps[answer.key] = escape(parameters[key].kind.help)
         helps |= {_output_key(name): escape(parameters[key].kind.help) for key, name in step.kept.items()}
         model.addChildAlgorithm(_child(step, provider, QPointF(460 + 50 * (row % 2), 50 + 140 * row)))
     model.setParameterOrder(inputs)
@@ -48,7 +51,7 @@ def _child(step: Step, provider: str, place: QPointF) -> QgsProcessingModelChild
     child.setChildId(step.tool.id())
     child.setDescription(step.tool.title)
     child.setPosition(place)
-    for key, value in {**{key: Answer(key) for key in step.asked}, **step.given}.items():
+    for key, value in step.sources().items():
         child.addParameterSources(key, [_source(value)])
     outputs = {}
     for row, (key, name) in enumerate(step.kept.items()):

@@ -8,7 +8,7 @@ ORDER = [
     "plugin", "ui", "processing_provider",
     *(f"core.{name}" for name in (
         "command", "explore", "workflows", "simulation", "reports", "seabed", "classify", "learn", "assess", "sidescan",
-        "survey", "subbottom", "rasters", "samples", "sonar", "acoustics", "files", "compiled", "tools",
+        "survey", "subbottom", "cores", "rasters", "samples", "sonar", "acoustics", "files", "compiled", "tools",
         "cluster", "work", "libraries", "about", "errors",
     )),
 ]  # fmt: skip

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..about import version
+from ..cores.recipe import CoreRecipe
 from ..errors import BenthoscopeError, InputError
 from ..files.archives import DAMAGE, decoded, encoded, member
 from ..rasters.glcm import Glcm
@@ -21,6 +22,8 @@ from ..rasters.weyl import Weyl
 from ..work import Work
 from .calibration import Bounded, Tempered
 from .cnn import Cnn
+from .core_networks import Counter
+from .core_tally import Tally
 from .curves import CurveRecipe
 from .domain import Domain
 from .examples import Predictor
@@ -99,6 +102,8 @@ class Model:
         return model
 
     def _try_out(self) -> None:
+        if isinstance(self.predictor, Counter):
+            return self.predictor.try_out()
         row = np.zeros((1, len(self.recipe.names())), np.float32)
         self.domain(row)
         if self.predictor(row).shape != (1, len(self.classes) or 2):
@@ -111,5 +116,5 @@ class Model:
 _PARTS: tuple[type, ...] = (
     Model, Domain, RasterRecipe, CurveRecipe, Input, Value, Moments, Typical, Terrain, Statistics, Glcm, Weyl, Cells,
     Bounded, Tempered, Cnn, Forest, Constant, Decoded, Duels, Gaussians, Linear, Mean, Projected, Radial, Scaled,
-    SceneRecipe, Slope, UNet,
+    SceneRecipe, Slope, UNet, CoreRecipe, Counter, Tally,
 )  # fmt: skip

@@ -5,6 +5,7 @@ from typing import Any
 from .angular import AngularCluster, AngularResponse, ClassifyAngular, InvertGrainSize, TrainAngular
 from .backscatter import CorrectBackscatter, ExportSoundings, Mosaic
 from .classification import BayesClassify
+from .cores import CountBenthos, DemoCores, TrainCores
 from .declaration import Tool
 from .demo import DemoSurvey
 from .features import Segment, Terrain, Texture
@@ -17,6 +18,7 @@ from .supervised import ClassifyRasters, PredictQuantity, TrainPatches, TrainQua
 
 TOOLS: tuple[type[Tool[Any]], ...] = (
     DemoSurvey,
+    DemoCores,
     CorrectBackscatter,
     ExportSoundings,
     Mosaic,
@@ -43,6 +45,8 @@ TOOLS: tuple[type[Tool[Any]], ...] = (
     TrainQuantity,
     PredictQuantity,
     InvertGrainSize,
+    TrainCores,
+    CountBenthos,
     AssessAccuracy,
     RelateSamples,
     CompareMaps,

@@ -7,6 +7,7 @@ from typing import Any
 from .angular import AngularCluster, ClassifyAngular, TrainAngular
 from .backscatter import CorrectBackscatter, Mosaic
 from .classification import BayesClassify
+from .cores import CountBenthos, TrainCores
 from .declaration import Tool
 from .features import Segment
 from .judging import CompareMaps, HabitatPolygons
@@ -27,9 +28,10 @@ class Result:
 
 @dataclass(frozen=True)
 class Answer:
-    """What the user gives for another step."""
+    """What the user gives for another step; or with a label, for this one under a key of its own."""
 
     key: str
+    label: str = ""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,9 @@ class Step:
     asked: Sequence[str] = ()  # Keys that the user gives. Steps that ask for the same one share it.
     given: Mapping[str, Any] = field(default_factory=dict)  # Fixed values, results and answers
     kept: Mapping[str, str] = field(default_factory=dict)  # The outputs that the user gets, with their names
+
+    def sources(self) -> dict[str, Any]:
+        return {**{key: Answer(key) for key in self.asked}, **self.given}
 
 
 @dataclass(frozen=True)
@@ -147,6 +152,20 @@ CHAINS = (
                 _CLASSES,
             ),
             Step(KMeans, ("CLASSES",), {"INPUT": Result(ClassifyRasters, "PROBABILITIES")}, {"OUTPUT": "Zones"}),
+        ),
+    ),
+    Chain(
+        "Acoustic cores to counts of clams",
+        "Trains a 3D network on cores whose animals' positions are known, and counts the animals in other cores. It "
+        "needs the optional library PyTorch, and has been checked on simulated cores only.",
+        (
+            Step(TrainCores, ("INPUT", "POSITIONS", "SPACING", "EPOCHS"), kept=_TRAINED),
+            Step(
+                CountBenthos,
+                ("SPACING",),
+                {"INPUT": Answer("UNKNOWN", "Cores to count"), "MODEL": Result(TrainCores, "MODEL")},
+                {"OUTPUT": "Counts", "REPORT": "Count report"},
+            ),
         ),
     ),
 )

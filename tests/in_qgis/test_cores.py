@@ -2,14 +2,12 @@
 
 from pathlib import Path
 
-import pytest
 from toolbox import TEMPORARY, run
 
 from benthoscope.core.learn import core_fitting
 
 
-def test_from_cores_to_counts(project, monkeypatch):
-    pytest.importorskip("torch")
+def test_from_cores_to_counts(chain, monkeypatch):
     monkeypatch.setattr(core_fitting, "BATCHES", 5)
     demo = run("democores", VOLUMES=2, OUTPUT=TEMPORARY)
     volumes = {"INPUT": demo["FILES"]}
@@ -19,3 +17,7 @@ def test_from_cores_to_counts(project, monkeypatch):
     rows = list(counted["OUTPUT"].getFeatures())
     assert [(row["volume"], row["area_m2"]) for row in rows] == [("demo1_001", 0.05), ("demo1_002", 0.05)]
     assert sum(row["count"] for row in rows) == counted["TOTAL"]
+
+    others = run("democores", VOLUMES=1, SEED=2, OUTPUT=TEMPORARY)["FILES"]
+    layers = chain("Acoustic cores", **volumes, POSITIONS=demo["POSITIONS"], EPOCHS=1, UNKNOWN=others)
+    assert [row["volume"] for row in layers["Counts"].getFeatures()] == ["demo2_001"]

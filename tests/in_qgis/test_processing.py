@@ -50,6 +50,8 @@ PUBLIC = {
     "krige": ("INPUT FIELD CELL_SIZE?", "OUTPUT VARIANCE"),
     "kmeans": ("INPUT CLASSES", "OUTPUT"),
     "trainunet": ("INPUT SAMPLES CLASS_FIELD BATHYMETRY?", "MODEL REPORT ACCURACY MCC"),
+    "traincores": ("INPUT POSITIONS", "MODEL REPORT AUC"),
+    "countbenthos": ("INPUT MODEL", "OUTPUT REPORT"),
     "segment": ("INPUT", "OUTPUT"),
     "angularresponse": ("INPUT PINGS?", "OUTPUT RANGES"),
     "angularcluster": ("INPUT CLASSES? CELL_SIZE?", "OUTPUT PATCHES REPORT CLASS_COUNT"),
