@@ -56,7 +56,7 @@ Radius = Annotated[
 ]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class AngularResponse(Tool[None]):
     """Gives the angular response of every half-swath: how its backscatter changes with incidence, which says more
     about the seabed than one level does.
@@ -77,7 +77,7 @@ class AngularResponse(Tool[None]):
     ] = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class AngularCluster(Tool[ClassCount]):
     """Divides the seabed into acoustic classes by the shape and level of its angular response, without any samples
     (Bai and others 2023). It can part seabeds that look alike in a mosaic, but its cells are half a swath wide.
@@ -144,7 +144,7 @@ class AngularCluster(Tool[ClassCount]):
     tables: Tables = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TrainAngular(Tool[ClassScores]):
     """Learns the seabed's classes from angular response curves and ground truth, such as video transects, and says
     how well it does on transects or blocks that it has not seen. 'Classify angular responses' then makes the map.
@@ -188,7 +188,7 @@ class TrainAngular(Tool[ClassScores]):
     tables: Tables = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ClassifyAngular(Tool[None]):
     """Makes a class map from a survey, with a model from 'Train a classifier on angular responses'.
 
@@ -226,7 +226,7 @@ class Calibration:
     offset_used: Annotated[float, Number("Offset used (dB)", "What was added to the levels.")]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class InvertGrainSize(Tool[Calibration]):
     """Estimates the mean grain size of each half-swath, by fitting the APL-UW seabed model to its angular response.
 

@@ -37,7 +37,7 @@ class SurveyTotals:
     left_out: Annotated[int, Number("Files left out", "The log and the report say which, and why.")]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CorrectBackscatter(Tool[SurveyTotals]):
     """Reads multibeam files (GSF, Kongsberg .all or .kmall, or R2Sonic in XTF) or beam tables, and works out how
     strongly the seabed itself scatters at every sounding. It removes the effects of the sonar's settings, of the water,
@@ -153,7 +153,7 @@ class CorrectBackscatter(Tool[SurveyTotals]):
     report: Report = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ExportSoundings(Tool[None]):
     """Writes every sounding of a survey as a point, with its line, ping, beam, position, depth, angles,
     frequency, corrected level and the level that the sonar recorded.
@@ -177,7 +177,7 @@ class ExportSoundings(Tool[None]):
     output: Annotated[Path | FeatureWriter, FeaturesOutput("Soundings", "One point for each sounding.")]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Mosaic(Tool[None]):
     """Makes a seamless picture of the seabed's backscatter, with one band for each frequency, and a grid
     of its depth.

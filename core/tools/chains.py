@@ -18,7 +18,7 @@ from .supervised import ClassifyRasters, TrainPatches
 GROUP = "Whole workflows"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Result:
     """What an earlier step made."""
 
@@ -26,7 +26,7 @@ class Result:
     key: str = "OUTPUT"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Answer:
     """What the user gives for another step; or with a label, for this one under a key of its own."""
 
@@ -34,7 +34,7 @@ class Answer:
     label: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Step:
     tool: type[Tool[Any]]
     asked: Sequence[str] = ()  # Keys that the user gives. Steps that ask for the same one share it.
@@ -45,7 +45,7 @@ class Step:
         return {**{key: Answer(key) for key in self.asked}, **self.given}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Chain:
     title: str  # It is the model's id too.
     help: str

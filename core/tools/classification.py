@@ -18,7 +18,7 @@ class ClassCount:
     class_count: Annotated[int, Number("Classes", "The number of classes in the map.")]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class BayesClassify(Tool[ClassCount]):
     """Divides the seabed into acoustic classes without any samples, by the Bayesian method (Simons and
     Snellen 2009, as applied in the North Sea by Bai and others 2023). Each kind of seabed makes one bell

@@ -41,7 +41,7 @@ class DemoVolumes:
     positions: Annotated[Path, FeaturesOutput("Positions", "A table with a row for each clam.")]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class DemoCores(Tool[DemoVolumes]):
     """Simulates acoustic cores of sand with buried clams, and with mussels and stones that echo as strongly.
 
@@ -70,7 +70,7 @@ class CoreScores:
     ]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TrainCores(Tool[CoreScores]):
     """Learns to find buried animals, such as clams, in acoustic cores in which their positions are known.
 
@@ -152,7 +152,7 @@ class Counted:
     density: Annotated[float, Number("Density", "Animals per square metre, over all the volumes.")]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CountBenthos(Tool[Counted]):
     """Counts the buried animals in acoustic cores, and gives their density per square metre.
 

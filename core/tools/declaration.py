@@ -2,6 +2,8 @@
 
 A tool is a dataclass whose fields are `Annotated` with one of these kinds. A field's name in capitals
 is its Processing key. The toolbox, the checks before a run and the manual all read these declarations.
+
+They load with QGIS, and each method that a dataclass generates takes time, so they go without `eq` and `repr`.
 """
 
 import inspect
@@ -43,7 +45,7 @@ class Layer:
 FeatureWriter = Callable[[Any, Any, Iterable[Any]], None]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Kind:
     label: str
     help: str = ""
@@ -59,7 +61,7 @@ class Kind:
         return []
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Number(Kind):
     minimum: float = -math.inf
     maximum: float = math.inf
@@ -74,7 +76,7 @@ class Number(Kind):
         return int(value) if self.whole else float(value)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Choice(Kind):
     options: tuple[str, ...] = ()
 
@@ -93,7 +95,7 @@ class Choices(Choice):
         return tuple(option for option in self.options if option in chosen)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Sizes(Kind):
     """Whole numbers of cells, as a list or as text."""
 
@@ -167,7 +169,7 @@ class SurveyInput(LayerInput):
     pass
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Field(Kind):
     """The name of a field of the layer in the parameter `of`, or with `several` a list of numeric ones."""
 
@@ -186,7 +188,7 @@ class Flag(Kind):
     pass
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Output(PathKind):
     """A file to write. `usual` says whether QGIS makes an optional one unless told not to."""
 
@@ -228,7 +230,7 @@ class FolderOutput(Output):
     pass
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Parameter:
     """One field of a tool or of its result."""
 
@@ -257,6 +259,9 @@ class Tool(Generic[Result]):
 
     title: ClassVar[str]
     group: ClassVar[Group]
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
 
     @classmethod
     def id(cls) -> str:

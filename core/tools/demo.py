@@ -14,7 +14,7 @@ class DemoFiles:
     truth: Annotated[Path, RasterOutput("True seabed", "The class map that the echoes were made from.")]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class DemoSurvey(Tool[DemoFiles]):
     """Simulates a multibeam survey at 90, 200 and 400 kHz over sand waves and patches of four sediments,
     with grab samples and the true map.

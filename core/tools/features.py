@@ -22,7 +22,7 @@ Levels = Annotated[
 ]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Terrain(Tool[None]):
     """Describes the shape of the seabed at several scales: slope, eastness, northness, curvature, bathymetric
     position index (BPI) and ruggedness, each as a named band.
@@ -52,7 +52,7 @@ class Terrain(Tool[None]):
     output: Annotated[Path, RasterOutput("Terrain", "Six bands for each window, such as slope_3.")]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Texture(Tool[None]):
     """Measures the texture of a mosaic in square patches: five statistics, eight measures of the grey-level
     co-occurrence matrix (GLCM) at each distance, and the 136 Weyl coefficients that are not always zero.
@@ -126,7 +126,7 @@ class SegmentCount:
     segment_count: Annotated[int, Number("Segments", "How many there are.")]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Segment(Tool[SegmentCount]):
     """Divides a mosaic into segments of even backscatter, by mean shift. 'Classify rasters' can then give each segment
     one class, which makes a map with clean boundaries.

@@ -42,7 +42,7 @@ class Accuracy:
     samples_used: Annotated[int, Number("Samples used", "Those that have a class and lie on the map.")]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class AssessAccuracy(Tool[Accuracy]):
     """Checks a class map against samples of known class: the error matrix; overall, user's and producer's accuracy;
     kappa, MCC, F1 and IoU, each with its confidence interval.
@@ -91,7 +91,7 @@ class Agreement:
     allocation: Annotated[float, Number("Allocation disagreement", "The share that differs by place alone.")]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CompareMaps(Tool[Agreement]):
     """Measures how alike two class maps are, and shows where and how they differ. KHisto compares how much there is
     of each class, KLoc where it lies, and kappa is their product.
@@ -139,7 +139,7 @@ class ChangedArea:
     unchanged: Annotated[float, Number("Unchanged (ha)", "The area with the same class in both maps.")]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class MapChange(Tool[ChangedArea]):
     """Finds what changed between two surveys of the same seabed, and names each change from one class to another.
 
@@ -182,7 +182,7 @@ class MapChange(Tool[ChangedArea]):
     tables: Tables = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RelateSamples(Tool[None]):
     """Shows what the acoustic classes mean, by setting them against what the samples held: grain size, shells, the
     density of a worm. Each station takes the most frequent class round it.
@@ -229,7 +229,7 @@ class RelateSamples(Tool[None]):
     tables: Tables = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class HabitatPolygons(Tool[None]):
     """Turns a class map into polygons without gaps or overlaps, each with its class, area and mean confidence.
 

@@ -10,7 +10,7 @@ from .declaration import Choice, Crs, Files, Flag, Folder, Group, Number, Raster
 from .parameters import CellSize, Report
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class SideScanMosaic(Tool[None]):
     """Makes a georeferenced mosaic from side-scan lines in XTF, with one band for each frequency. It finds the seabed
     where the altitude is missing or wrong, corrects slant range and layback, smooths the navigation, and takes out the
@@ -74,7 +74,7 @@ class Shift:
     ]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class HarmoniseMosaics(Tool[Shift]):
     """Brings one survey's mosaic to the levels of another, from where they overlap, and merges the two. Sonars are
     seldom calibrated, so do this before mapping several surveys together.

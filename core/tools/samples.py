@@ -38,7 +38,7 @@ class SampleCount:
     count: Annotated[int, Number("Features", "The number of features written.")]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ImportSamples(Tool[SampleCount]):
     """Turns a table of stations into a layer, with all its columns. It finds the header and the coordinates by
     itself: longitude and latitude in decimal degrees or in degrees and minutes, or eastings and northings.
@@ -59,7 +59,7 @@ class ImportSamples(Tool[SampleCount]):
     ] = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class GrainSize(Tool[SampleCount]):
     """Names sediments and works out their grain-size statistics, from the weight retained on each sieve or from
     the shares of gravel, sand and mud (or silt and clay).
@@ -111,7 +111,7 @@ class GrainSize(Tool[SampleCount]):
     tables: Tables = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class FaunaDensity(Tool[SampleCount]):
     """Turns a species list, with a row for each sample and taxon, into animals per square metre at each station.
 

@@ -15,7 +15,7 @@ class SeabedScores(ClassScores, ClassCount):
     pass
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class MapSeabed(Tool[SeabedScores]):
     """Maps the kinds of seabed in a multibeam survey, at full resolution and right across the swath. Start here.
     Each kind of seabed echoes in its own way as the beam's angle changes. The tool learns those curves from the

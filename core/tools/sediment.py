@@ -35,7 +35,7 @@ class Traces:
     traces: Annotated[int, Number("Traces", "The number of points that were written.")]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class SubBottomReflection(Tool[Traces]):
     """Finds the seabed in each trace of sub-bottom profiles, and measures how strongly it reflects. Sand and gravel
     reflect more than mud. 'Krige' turns the points into a raster.
@@ -104,7 +104,7 @@ class KrigingError:
     rmse: Annotated[float, Number("RMSE", "The typical error at a point that is left out, in the field's units.")]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Krige(Tool[KrigingError]):
     """Makes a raster from measurements at points, by ordinary kriging with a variogram that is fitted to them. It
     takes anything from a dozen grabs to a million pings.
@@ -175,7 +175,7 @@ class UNetScores(ClassScores):
     forest_mcc: Annotated[float | None, Number("Random forest's MCC", "On the same held-out samples.")]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TrainUNet(Tool[UNetScores]):
     """Trains a U-Net, a neural network that labels every cell from the seabed round it, on any stack of rasters.
     'Classify rasters' then makes the map. It needs PyTorch and some minutes, and uses a GPU if there is one.
@@ -291,7 +291,7 @@ class ClusterCount:
     class_count: Annotated[int, Number("Clusters", "The number in the map.")]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class KMeans(Tool[ClusterCount]):
     """Groups the cells of any rasters into clusters, without samples. It starts from the densest places in the data
     and not at random, so the same rasters always give the same map.

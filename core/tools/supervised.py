@@ -81,21 +81,21 @@ class QuantityScores:
     rmse: Annotated[float | None, Number("RMSE", "The typical error on held-out samples, in the field's units.")]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class _Labelled:
     input: Mosaics
     samples: Samples
     class_field: ClassField
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class _Measured:
     input: Mosaics
     samples: Samples
     field: Annotated[str, Field("Field", "It holds the number that was measured at each sample.")]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RasterTraining:
     """What learning classes and learning a quantity share. A later base class's fields come first in the dialog."""
 
@@ -143,7 +143,7 @@ class RasterTraining:
     tables: Tables = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TrainPatches(RasterTraining, _Labelled, Tool[ClassScores]):
     """Learns the seabed's classes from mosaics and labelled samples, and says how well it does on samples that it
     has not seen. 'Classify rasters' then makes the map.
@@ -194,7 +194,7 @@ class TrainPatches(RasterTraining, _Labelled, Tool[ClassScores]):
     ] = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TrainQuantity(RasterTraining, _Measured, Tool[QuantityScores]):
     """Learns a number, such as median grain size, mud share or worm density, from mosaics and samples, and says how
     well it does on samples that it has not seen. 'Predict a quantity' then makes the map.
@@ -204,7 +204,7 @@ class TrainQuantity(RasterTraining, _Measured, Tool[QuantityScores]):
     group = Group.CLASSIFY
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RasterPrediction:
     """What applying the two kinds of model shares."""
 
@@ -224,7 +224,7 @@ class RasterPrediction:
     bathymetry_holds: BathymetryHolds = "auto"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ClassifyRasters(RasterPrediction, Tool[None]):
     """Makes a class map from mosaics, with a model from 'Train a classifier on mosaics' or 'Train a U-Net'.
 
@@ -246,7 +246,7 @@ class ClassifyRasters(RasterPrediction, Tool[None]):
     ] = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class PredictQuantity(RasterPrediction, Tool[None]):
     """Maps a number from mosaics, with a model from 'Train a quantity model'.
 

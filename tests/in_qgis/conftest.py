@@ -105,7 +105,7 @@ def chain(project, monkeypatch):
             layer = output.type() not in ("fileDestination", "folderDestination")
             values[output.name()] = QgsProcessingOutputLayerDefinition(TEMPORARY, project) if layer else TEMPORARY
         processing.run(algorithm, values, _load, feedback, context)
-        return {layer.name(): layer for layer in project.layerTreeRoot().layerOrder()}
+        return {node.name(): node.layer() for node in project.layerTreeRoot().findLayers()}
 
     return make
 
