@@ -125,7 +125,7 @@ def test_a_turn_is_dropped_at_any_cell_size_and_yawing_is_not(tmp_path):
         values = Cells.read(tmp_path / "m.tif").values
         assert np.nanmax(values) < np.nanmedian(values) + 3
     assert len(soundings(tmp_path, *files, drop_turns=False)) == 131 * len(fans)
-    assert len(list(tmp_path.glob("*.soundings/*"))) == 1
+    assert sum(path.is_dir() for path in tmp_path.glob("*.soundings/*")) == 1
 
 
 def test_bad_weather_pings_are_dropped_and_a_band_of_seabed_is_not(tmp_path):

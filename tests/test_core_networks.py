@@ -31,7 +31,7 @@ def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cores")
     files, positions, counts = BUCKETS.write(folder, 12, seed=1)
     files[2] = files[2].rename(folder / "=$x^$ &amp.npy")
-    tool = TrainCores(input=files, positions=positions, model=folder / "m.model", epochs=3)
+    tool = TrainCores(input=files, positions=positions, model=folder / "m.model", epochs=7)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(core_validation, "FOLDS", 2)
         scores = run(replace(tool, report=folder / "r.html", tables=folder))

@@ -10,7 +10,7 @@ from ..rasters.blur import blurred, radius_of
 from .model import Evidence
 
 # Chosen on simulated seabeds, on a plateau where a third more or less of any of them changes little.
-_TURNS, _PULL, _TRUST, _SHARPNESS = 8, 6, 0.38, 1.1
+_TURNS, _PULL, _TRUST, _SHARPNESS = 8, 6, 0.38, 1.0
 _WIDER = 1.6  # The spreads were measured well inside patches, and on labels that suit them.
 _ODD = 3.5  # dB from every class, at least, for seabed to be unlike them all
 

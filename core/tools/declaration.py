@@ -230,7 +230,7 @@ class FolderOutput(Output):
     pass
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, repr=False)
 class Parameter:
     """One field of a tool or of its result."""
 
