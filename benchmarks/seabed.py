@@ -14,7 +14,7 @@ from synthetic import Cells
 from benthoscope.core.tools import AngularCluster, BayesClassify, CorrectBackscatter, DemoSurvey, MapSeabed, Mosaic
 from benthoscope.core.workflows import run
 
-SEEDS = range(301, 306)  # None was used in choosing any setting.
+SEEDS = range(401, 406)  # None was used in choosing any setting.
 FAULTS = {"offsets": 1, "bad_pings": 0.04, "outliers": 0.02, "spacing": 107}
 SCENES = {
     "Classes 3 dB apart": (Scene(), 0.5),

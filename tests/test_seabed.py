@@ -93,6 +93,11 @@ def test_a_uniform_seabed_is_one_class(mapped, faults):
     assert mapped(Scene(seed=33, classes=1, **faults)).class_count == 1
 
 
+def test_a_large_step_between_lines_that_only_touch_is_no_boundary(mapped):
+    scene = Scene(seed=304, **FAULTS)  # Its third and fourth lines differ by 3.9 dB.
+    assert wrong(mapped(scene).cells, scene.truth) < 0.03
+
+
 def test_a_rare_class_is_found(mapped):
     scene = Scene(seed=34, layout="rare")
     cells = mapped(scene).cells

@@ -16,6 +16,7 @@ from .looks import Looks
 from .sample import Sample
 
 _MOST_PAIRS = 400  # For each two sides
+_CROSSED = 2.0  # dB²: a covariance of two sides' levels that is more than one class's variation
 _USUAL = 1.0  # dB: how large an offset may be expected to be
 
 
@@ -44,6 +45,7 @@ class Meetings:
     link: NDArray  # Each pair's
     ends: NDArray  # The two sides of each link
     halves: int
+    crossed: NDArray  # Whether patches of seabed run across each link, which is then no boundary
 
     @classmethod
     def of(cls, sample: Sample, halves: int) -> "Meetings":
@@ -53,7 +55,13 @@ class Meetings:
         sides = looks.half[pairs].astype(np.int64)
         keys, link = np.unique(sides[0] * halves + sides[1], return_inverse=True)
         kept = np.random.default_rng(0).random(len(link)) * np.bincount(link)[link] < _MOST_PAIRS
-        return cls(pairs[:, kept], link[kept], np.array(np.divmod(keys, halves)), halves)
+        pairs, link = pairs[:, kept], link[kept]
+        counts, one, other, both = (
+            np.bincount(link, values, len(keys))
+            for values in (None, *looks.level[pairs], looks.level[pairs].prod(axis=0))
+        )
+        crossed = (both * counts - one * other > _CROSSED * counts**2) & (counts >= 20)
+        return cls(pairs, link, np.array(np.divmod(keys, halves)), halves, crossed)
 
     def first_guess(self, sample: Sample) -> Offsets:
         """Before the classes are known. Groups of lines that never meet are aligned by their histograms."""
@@ -110,7 +118,7 @@ class Meetings:
 
         offsets, cost = solved(weights)
         for _ in range(min(count, 20)):
-            strain = weights * (differences - design @ offsets) * differences * (abs(differences) > 2)
+            strain = weights * (differences - design @ offsets) * differences * (abs(differences) > 2) * ~self.crossed
             if strain.max() < 4:
                 break
             weights[strain.argmax()] = 0
