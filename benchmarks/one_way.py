@@ -5,6 +5,7 @@ import os
 import re
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -39,9 +40,18 @@ def through_processing():
     return run
 
 
+def confine(cores):
+    """Outputs are written beside the workers, so one worker would otherwise have the use of a second core."""
+    for thread in Path("/proc/self/task").iterdir():
+        with suppress(ProcessLookupError):
+            os.sched_setaffinity(int(thread.name), cores)
+
+
 if __name__ == "__main__":
     run, found = {"Python": through_python, "Processing": through_processing}[sys.argv[1]](), []
+    cores = sorted(os.sched_getaffinity(0))
     for call in json.load(sys.stdin):
+        confine(cores[: call[-1]])
         start = time.perf_counter()
         compiled = run(*call)
         seconds, status = time.perf_counter() - start, Path("/proc/self/status").read_text()

@@ -9,7 +9,7 @@ from scipy import ndimage
 from synthetic import EAST, NORTH
 
 from benthoscope.core.errors import BenthoscopeError, Cancelled
-from benthoscope.core.rasters import grid
+from benthoscope.core.rasters import grid, outlines
 from benthoscope.core.tools import CompareMaps, HabitatPolygons, MapChange
 from benthoscope.core.work import Work
 from benthoscope.core.workflows import run
@@ -130,13 +130,29 @@ def test_polygons_cover_the_map_once(polygons, seed):
             assert found["area_m2"][one] >= 2000
 
 
-def test_without_a_least_area_the_polygons_are_gdals(polygons):
-    cells = speckled(4)
-    theirs = rasterio.features.shapes(cells.astype("int16"), cells >= 0)
+@pytest.mark.parametrize(("seed", "shape"), [(0, (1, 9)), (1, (9, 1)), (2, (2, 2)), (3, (30, 40)), (4, (60, 25))])
+def test_without_a_least_area_the_polygons_are_gdals(polygons, tmp_path, monkeypatch, seed, shape):
+    """One class is common enough to enclose the others, and to touch itself at corners."""
+    monkeypatch.setattr(outlines, "_BATCH", 50)
+    cells = np.random.default_rng(seed).choice([0, 1, -9], shape, p=(0.62, 0.25, 0.13))
     found = polygons(cells, min_area=0)
-    assert sorted(zip(found["code"], shapely.area(found["shape"]) / 100, strict=True)) == sorted(
-        (code, shapely.geometry.shape(shape).area) for shape, code in theirs
-    )
+    with rasterio.open(write_map(tmp_path / "peer.tif", cells, nodata=-9)) as raster:
+        theirs = list(rasterio.features.shapes(cells.astype("int16"), cells >= 0, transform=raster.transform))
+    assert len(found) == len(theirs)
+    assert shapely.is_valid(found["shape"]).all()
+    for outline, code in theirs:
+        same = shapely.equals(found["shape"], shapely.geometry.shape(outline).buffer(0))
+        assert found["code"][same].tolist() == [code]
+
+
+def test_neighbours_have_the_same_points_along_their_border(polygons):
+    """Otherwise slivers open between them in another CRS."""
+    shapes = polygons(speckled(5), min_area=500)["shape"].to_numpy()
+    corners = [set(map(tuple, shapely.get_coordinates(shape))) for shape in shapes]
+    points = shapely.points(list(set().union(*corners)))
+    touching = shapely.STRtree(points).query(shapely.boundary(shapes), "intersects").T
+    assert len(touching) > len(points)
+    assert all(points[point].coords[0] in corners[shape] for shape, point in touching)
 
 
 def test_a_small_patch_joins_the_neighbour_with_most_border(polygons, tmp_path):

@@ -63,16 +63,11 @@ def fuzzy_kappa(table: CrossTable, halving: float, similarity: NDArray, work: Wo
 
 
 def _windows(table: CrossTable) -> list[Tile]:
-    grid, share = table.grid, MOST_CELLS / table.cells.sum()
+    share = MOST_CELLS / table.cells.sum()
     filled = [band for band, cells in table.filled.items() if cells]
     if share >= 1:
         return filled
-    windows = [
-        Tile(row, column, min(_WINDOW, grid.height - row), min(_WINDOW, grid.width - column))
-        for band in filled
-        for row in range(band.row, band.row + band.height, _WINDOW)
-        for column in range(band.column, band.column + band.width, _WINDOW)
-    ]
+    windows = [window for band in filled for window in band.cut(_WINDOW, _WINDOW)]
     golden = np.arange(len(windows)) * (math.sqrt(5) - 1) / 2 % 1  # Even, and in step with no row of windows
     return [window for window, turn in zip(windows, golden, strict=True) if turn < share]
 
@@ -80,35 +75,54 @@ def _windows(table: CrossTable) -> list[Tile]:
 def _window_sums(
     table: CrossTable, reach: int, places: NDArray, credit: NDArray, levels: int, window: Tile
 ) -> tuple[NDArray, NDArray, NDArray]:
-    """Counts of cells: by map, class, other class and membership; by agreement; and by pair of classes."""
+    """Counts of cells: by map, other class, class and membership; by agreement; and by pair of classes."""
     one, other = table.read(window.grown(reach))
     one, other, size = one * (other > 0), other * (one > 0), len(table.names)
-    inner = [np.ascontiguousarray(cells[window.inside(reach)]).ravel() for cells in (one, other)]
-    memberships, toward = np.zeros((2, size, size, levels), np.int64), np.zeros((2, len(inner[0])), np.int32)
-    for side, (cells, credits) in enumerate(((one, credit), (other, credit.T))):
-        near: dict[int, NDArray] = {}
-        for index in range(size):
-            checkpoint()
-            sources = np.flatnonzero(places[credits[:, index], 0]).tolist()
-            near = {
-                source: near[source]
-                if source in near
-                else squared_distances(cells, source + 1, reach)[window.inside(reach)].ravel()
-                for source in sources
-            }
-            membership = np.zeros(len(inner[0]), np.int32)
-            for source in sources:
-                np.maximum(membership, places[credits[source, index]].take(near[source]), out=membership)
-            _tally(memberships[side], toward[side], index, membership, inner[side], inner[1 - side])
-    both = inner[0] > 0
-    counts = Matrix.of(inner[0][both] - 1, inner[1][both] - 1, size).counts
-    return memberships, np.bincount(toward.min(axis=0)[both], minlength=levels), counts
+    memberships, agreement = np.zeros((2, size, size, levels), np.int64), np.zeros(levels, np.int64)
+    counts = np.zeros((size + 1, size + 1), np.int64)
+    for part in Tile(reach, reach, window.height, window.width).cut(_WINDOW, _WINDOW):
+        checkpoint()
+        inner = [np.ascontiguousarray(cells[part.slices]) for cells in (one, other)]
+        distances, toward = np.empty((size, *inner[0].shape), np.uint16), np.zeros((2, *inner[0].shape), np.int32)
+        for side, (cells, credits) in enumerate(((one, credit), (other, credit.T))):
+            around = np.ascontiguousarray(cells[part.grown(reach).slices])
+            for index, found in enumerate(distances):
+                squared_distances(around, index + 1, reach, found)
+            _tally(memberships[side], toward[side], distances, places, credits.copy(), inner[side], inner[1 - side])
+        agreement += np.bincount(np.minimum(*toward).ravel(), minlength=levels)
+        counts += Matrix.of(inner[0].ravel(), inner[1].ravel(), size + 1).counts
+    return memberships, agreement, counts[1:, 1:]
 
 
 @kernel
-def _tally(counts: NDArray, toward: NDArray, index: int, membership: NDArray, own: NDArray, theirs: NDArray) -> None:
-    """Count the cells by their membership of one class, and note it where the other map has that class."""
-    for cell in range(len(own)):
-        if own[cell]:
-            counts[np.uint64(own[cell] - 1), np.uint64(index), np.uint64(membership[cell])] += 1
-        toward[cell] = membership[cell] if theirs[cell] == index + 1 else toward[cell]
+def _tally(
+    counts: NDArray,
+    toward: NDArray,
+    distances: NDArray,
+    places: NDArray,
+    credit: NDArray,
+    own: NDArray,
+    theirs: NDArray,
+) -> None:
+    """Count the cells by their membership of each class, and note it where the other map has that class.
+
+    Memberships of nothing, which most are, add nothing and are not counted.
+    """
+    beyond, best = np.uint16(places.shape[1] - 1), np.empty(own.shape[1], np.int32)
+    for index in range(len(counts)):
+        sources, tally = [source for source in range(len(counts)) if places[credit[source, index], 0]], counts[index]
+        for row in range(len(own)):
+            reached = False
+            for source in sources:
+                near, table, least = distances[source, row], places[credit[source, index]], beyond
+                for cell in range(len(best)):
+                    least = min(least, near[cell])
+                if least < beyond:
+                    for cell in range(len(best)):
+                        best[cell] = max(table[near[cell]], best[cell] if reached else np.int32(0))
+                    reached = True
+            for cell in range(len(best) if reached else 0):
+                if best[cell] and own[row, cell]:
+                    tally[np.uint64(own[row, cell] - 1), np.uint64(best[cell])] += 1
+                    if theirs[row, cell] == index + 1:
+                        toward[row, cell] = best[cell]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from ..compiled import kernel
+from ..compiled import kernel, summing
 from ..work import checkpoint
 
 CANDIDATES = 2000  # Rows among which the first centres are chosen, at a cost that grows with its square
@@ -21,11 +21,22 @@ def first_centres(x: NDArray, count: int) -> NDArray:
     """
     squares = cdist(x, x, "sqeuclidean")
     chosen = [int(squares.sum(axis=1).argmin())]
-    errors, capped = squares[chosen[0]], np.empty_like(squares)
+    errors = squares[chosen[0]]
     while len(chosen) < count and errors.any():
-        chosen.append(int(np.minimum(errors, squares, out=capped).sum(axis=1).argmin()))
+        chosen.append(int(_capped_sums(squares, errors).argmin()))
         errors = np.minimum(errors, squares[chosen[-1]])
     return x[chosen]
+
+
+@summing
+def _capped_sums(squares: NDArray, caps: NDArray) -> NDArray:
+    sums = np.zeros(len(squares))
+    for row in range(len(squares)):
+        total = 0.0
+        for column in range(len(caps)):
+            total += squares[row, column] if squares[row, column] < caps[column] else caps[column]
+        sums[row] = total
+    return sums
 
 
 def nearest_centres(x: NDArray, centres: NDArray) -> NDArray:
@@ -70,13 +81,25 @@ def lloyd(x: NDArray, centres: NDArray) -> NDArray:
     x = np.asfortranarray(x, float)
     for _ in range(300):
         checkpoint()
-        labels = nearest_centres(x, centres)
-        sizes, *sums = (np.bincount(labels, column, len(centres)) for column in (None, *x.T))
-        moved = np.where(sizes > 0, sums / np.maximum(sizes, 1), centres.T).T
+        moved = _means(x.T, nearest_centres(x, centres), centres)
         centres, shift = moved, abs(moved - centres).max()
         if shift < 1e-4:
             break
     return centres
+
+
+@kernel
+def _means(columns: NDArray, labels: NDArray, centres: NDArray) -> NDArray:
+    sums, sizes = np.zeros(centres.shape), np.zeros(len(centres))
+    for row in range(len(labels)):
+        label = np.uint64(labels[row])
+        sizes[label] += 1
+        for feature in range(len(columns)):
+            sums[label, feature] += columns[feature, row]
+    for label in range(len(centres)):
+        for feature in range(len(columns)):
+            sums[label, feature] = sums[label, feature] / sizes[label] if sizes[label] else centres[label, feature]
+    return sums
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Columns of numbers as CSV text, at millions of rows a second."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..compiled import kernel
 
+_TO_QUOTE = re.compile('[,;"\r\n]')
 _WIDEST_NUMBER = 21
 _COMMA, _NEWLINE, _MINUS, _POINT, _ZERO = b",\n-.0"
 
@@ -16,7 +18,7 @@ def text_cell(text: str) -> str:
     """A cell that a spreadsheet shows as this text, and never runs as a formula."""
     if text.startswith(("=", "+", "-", "@", "\t", "\r")):
         text = "'" + text
-    return '"' + text.replace('"', '""') + '"' if set(text) & set(',;"\r\n') else text
+    return '"' + text.replace('"', '""') + '"' if _TO_QUOTE.search(text) else text
 
 
 def csv_line(cells: Iterable[Any]) -> bytes:

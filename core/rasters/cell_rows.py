@@ -7,11 +7,12 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from ..compiled import kernel
 from ..errors import InputError
 from ..work import Work
 from .bands import MOST_BANDS, Band
 from .class_maps import ClassMap
-from .features import FeatureGrid, Source, scattered
+from .features import FeatureGrid, Source, features_at, scattered
 from .grid import Grid, Tile
 from .neighbourhoods import Moments, Value
 from .windows import Block, summed, window_means
@@ -70,25 +71,25 @@ class CellRows:
         return np.where(variances > 1e-12 * x.mean(axis=0) ** 2, np.sqrt(variances), np.inf)
 
     def sample(self, most: int, work: Work) -> tuple[NDArray, NDArray]:
-        """Cells from all over, and the one east of each, in an order that looks random but depends only on place."""
-        kept: list[NDArray] = [np.empty(0, np.uint64), np.empty((0, 2, len(self.names())), np.float32)]
+        """Cells from all over, and the one east of each, in an order that looks random but depends only on place.
 
-        def take(found: tuple[NDArray, NDArray]) -> None:
-            lucky = found[0] < kept[0].max() if len(kept[0]) == most else slice(None)
-            kept[:] = _luckiest(
-                most, *(np.concatenate([old, new[lucky]]) for old, new in zip(kept, found, strict=True))
-            )
+        Only a share of the cells is looked at, and then a larger one if too few of those had data.
+        """
+        share = 4 * most / (self.cells.grid.height * self.cells.grid.width)
+        while True:
+            found = work.map(partial(self._pairs, share), self.cells.tiles())
+            luck, pairs = map(np.concatenate, zip(*found, strict=True))
+            if len(luck) >= most or share >= 1:
+                cells, beside = pairs[np.argsort(luck)[:most]].astype(float).swapaxes(0, 1)
+                return cells, beside
+            share *= 2 * most / (len(luck) + 3)
 
-        work.reduce(partial(self._pairs, most), self.cells.tiles(), take)
-        cells, beside = kept[1][np.argsort(kept[0])].astype(float).swapaxes(0, 1)
-        return cells, beside
-
-    def _pairs(self, most: int, tile: Tile) -> tuple[NDArray, NDArray]:
-        covered, x = self.cells.features(Tile(tile.row, tile.column, tile.height, tile.width + 1))
-        rows, columns = np.nonzero(covered.reshape(tile.height, -1)[:, :-1])
-        numbers = (tile.row + rows) * self.cells.grid.width + tile.column + columns
-        luck, places = _luckiest(most, _scrambled(numbers), rows * (tile.width + 1) + columns)
-        return luck, scattered(x, covered).T[places[:, None] + (0, 1)]
+    def _pairs(self, share: float, tile: Tile) -> tuple[NDArray, NDArray]:
+        grid = self.cells.grid
+        luck, rows, columns = _lucky(tile.row, tile.column, tile.height, tile.width, grid.width, share)
+        positions = grid.positions(rows.repeat(2) + 0.5, (columns[:, None] + (0.5, 1.5)).ravel())
+        covered, x = features_at(self.cells.sources, grid.crs, *positions)
+        return luck[covered[::2]], scattered(x, covered).T.reshape(len(luck), 2, x.shape[1])[covered[::2]]
 
 
 def _class_names(band: Band) -> dict[int, str]:
@@ -102,14 +103,17 @@ def _class_names(band: Band) -> dict[int, str]:
     return names
 
 
-def _luckiest(most: int, luck: NDArray, rows: NDArray) -> tuple[NDArray, NDArray]:
-    best = np.argpartition(luck, most)[:most] if len(luck) > most else slice(None)
-    return luck[best], rows[best]
-
-
-def _scrambled(numbers: NDArray) -> NDArray:
-    """The mixing step of SplitMix64, which never gives two numbers the same value."""
-    bits = numbers.astype(np.uint64)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-        bits = (bits ^ bits >> np.uint64(shift)) * np.uint64(factor)
-    return bits
+@kernel
+def _lucky(top: int, left: int, height: int, width: int, whole_width: int, share: float) -> tuple[NDArray, ...]:
+    """A share of a tile's cells: their luck, from the mixing step of SplitMix64, and their rows and columns."""
+    found, count = np.empty((3, height * width), np.uint64), 0
+    for row in range(top, top + height):
+        for column in range(left, left + width):
+            bits = np.uint64(row * whole_width + column)
+            bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+            bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+            bits ^= bits >> np.uint64(31)
+            if bits >> np.uint64(11) < share * 2**53:
+                found[0, count], found[1, count], found[2, count] = bits, row, column
+                count += 1
+    return found[0, :count].copy(), found[1, :count], found[2, :count]

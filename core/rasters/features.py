@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..columns import rows_by_key
+from ..compiled import kernel
 from ..errors import BenthoscopeError
 from ..files.crs import transformer
 from ..files.staging import Staging
@@ -40,29 +41,54 @@ class Source:
         grid = self.band.raster.grid
         if not same_crs(crs, grid.crs):
             x, y = transformer(crs, grid.crs).transform(x, y)
-        rows, columns = (np.floor(places + 1e-6) for places in grid.places(x, y))
-        wanted &= (rows >= 0) & (rows < grid.height) & (columns >= 0) & (columns < grid.width)
-        places = np.flatnonzero(wanted)
-        rows, columns = rows[places].astype(int), columns[places].astype(int)
+        places, rows, columns = _cells(wanted, *map(np.ascontiguousarray, grid.places(x, y)), grid.height, grid.width)
         for near in _clusters(rows, columns):
             checkpoint()
-            block, covered = self._block(rows[near], columns[near])
-            wanted[places[near]] = covered
-            if covered.any():
-                found[places[near][covered]] = np.concatenate(
-                    [measure(block) for measure in self.measures], axis=1, dtype=np.float32
+            block, covered = self._block(wanted, places[near], rows[near], columns[near])
+            if len(covered):
+                parts = [measure(block) for measure in self.measures]
+                found[slice(None) if len(covered) == len(found) else covered] = np.concatenate(
+                    parts, axis=1, dtype=np.float32
                 )
 
-    def _block(self, rows: NDArray, columns: NDArray) -> tuple[Block, NDArray]:
-        halo = max(measure.size for measure in self.measures) // 2
-        tile = Tile(int(rows.min()), int(columns.min()), int(np.ptp(rows)) + 1, int(np.ptp(columns)) + 1).grown(halo)
+    def _block(self, wanted: NDArray, places: NDArray, rows: NDArray, columns: NDArray) -> tuple[Block, NDArray]:
+        """With the places that have data, which are wanted again."""
+        halo, top, left = max(measure.size for measure in self.measures) // 2, int(rows.min()), int(columns.min())
+        tile = Tile(top, left, int(rows.max()) + 1 - top, int(columns.max()) + 1 - left).grown(halo)
         with self.band.raster.reader() as reader:
             values = self.band.read(reader, tile)
-        rows, columns = rows - tile.row, columns - tile.column
-        covered = ~np.isnan(values[rows, columns])
+        count = _keep_covered(values, tile.row, tile.column, wanted, places, rows, columns)
         grid = self.band.raster.grid
         metres = cell_metres(grid, np.arange(tile.row, tile.row + tile.height).clip(0, grid.height - 1))
-        return Block(values, rows[covered], columns[covered], metres, self.span), covered
+        return Block(values, rows[:count], columns[:count], metres, self.span), places[:count]
+
+
+@kernel
+def _cells(wanted: NDArray, rows: NDArray, columns: NDArray, height: int, width: int) -> tuple[NDArray, ...]:
+    """The wanted places that lie on a grid, and their whole rows and columns. Nothing is left wanted."""
+    found, count = np.empty((3, len(wanted)), np.int64), 0
+    for place in range(len(wanted)):
+        row, column = rows[place] + 1e-6, columns[place] + 1e-6
+        if wanted[place] and 0 <= row < height and 0 <= column < width:
+            found[0, count], found[1, count], found[2, count] = place, row, column
+            count += 1
+        wanted[place] = False
+    return found[0, :count], found[1, :count], found[2, :count]
+
+
+@kernel
+def _keep_covered(
+    values: NDArray, top: int, left: int, wanted: NDArray, places: NDArray, rows: NDArray, columns: NDArray
+) -> int:
+    """Move the places with data to the front, with their rows and columns among the values, and count them."""
+    count = 0
+    for at in range(len(places)):
+        row, column = rows[at] - top, columns[at] - left
+        if not np.isnan(values[np.uint64(row), np.uint64(column)]):
+            wanted[places[at]] = True
+            places[count], rows[count], columns[count] = places[at], row, column
+            count += 1
+    return count
 
 
 def _clusters(rows: NDArray, columns: NDArray) -> Sequence[NDArray | slice]:
@@ -80,7 +106,7 @@ def features_at(sources: Sequence[Source], crs: str, x: NDArray, y: NDArray) -> 
     found, covered = np.empty((len(x), edges[-1]), np.float32), np.ones(len(x), bool)
     for source, start, end in zip(sources, edges, edges[1:], strict=False):
         source.fill(found[:, start:end], covered, crs, x, y)
-    return covered, found if covered.all() else found[covered]
+    return covered, found if covered.all() else found.compress(covered, axis=0)
 
 
 @dataclass(frozen=True)
@@ -139,6 +165,8 @@ class FeatureGrid:
 
 def scattered(values: NDArray, covered: NDArray, nodata: float = math.nan) -> NDArray:
     """Values of shape (covered cells, ...) as bands of all the cells."""
+    if len(values) == len(covered):
+        return np.ascontiguousarray(values.T)
     bands = np.full((*values.shape[1:], len(covered)), nodata, values.dtype)
     bands[..., covered] = values.T
     return bands

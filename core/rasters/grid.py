@@ -30,6 +30,18 @@ class Tile:
         """This tile's rows and columns within itself grown by `halo`."""
         return slice(halo, halo + self.height), slice(halo, halo + self.width)
 
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.row, self.row + self.height), slice(self.column, self.column + self.width)
+
+    def cut(self, height: int, width: int) -> list["Tile"]:
+        bottom, right = self.row + self.height, self.column + self.width
+        return [
+            Tile(row, column, min(height, bottom - row), min(width, right - column))
+            for row in range(self.row, bottom, height)
+            for column in range(self.column, right, width)
+        ]
+
     def halves(self) -> tuple["Tile", "Tile"]:
         """Cut across its longer side."""
         if self.height > self.width:
@@ -90,11 +102,7 @@ class Grid:
         return [bands[place] for place in np.argsort(np.arange(len(bands)) * 0.618034 % 1)]
 
     def cut(self, height: int, width: int) -> list[Tile]:
-        return [
-            Tile(row, column, min(height, self.height - row), min(width, self.width - column))
-            for row in range(0, self.height, height)
-            for column in range(0, self.width, width)
-        ]
+        return Tile(0, 0, self.height, self.width).cut(height, width)
 
     def part(self, tile: Tile) -> "Grid":
         west, north = self.west + tile.column * self.cell, self.north - tile.row * self.cell_height
@@ -115,8 +123,8 @@ class Grid:
 
     def middles(self, tile: Tile) -> NDArray:
         """The x and y of a tile's cells, row by row, shape (cells, 2)."""
-        rows, columns = np.indices((tile.height, tile.width)).reshape(2, -1) + 0.5
-        return np.array(self.positions(tile.row + rows, tile.column + columns)).T
+        rows, columns = np.ogrid[tile.slices]
+        return np.array(np.broadcast_arrays(*self.positions(rows + 0.5, columns + 0.5))).reshape(2, -1).T
 
 
 def round_size(metres: float) -> float:

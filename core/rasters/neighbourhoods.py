@@ -19,7 +19,7 @@ class Value:
         return [("value", "value")]
 
     def __call__(self, block: Block) -> NDArray:
-        return block.values[block.rows, block.columns][:, None]
+        return block.values.take(block.rows * block.values.shape[1] + block.columns)[:, None]
 
 
 @dataclass(frozen=True)

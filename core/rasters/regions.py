@@ -9,10 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
-import rasterio.features
-import shapely
 from numpy.typing import NDArray
-from rasterio.transform import Affine
 
 from ..compiled import formula, kernel
 from ..errors import BenthoscopeError
@@ -102,22 +99,6 @@ class Runs:
                 target = target[target]
             runs = runs.with_values(values[target])
 
-    def polygons(self, wanted: NDArray, work: Work) -> NDArray:
-        """The outlines of the regions with these numbers. Neighbours share their edges exactly."""
-        numbers = np.zeros(self.regions.max() + 1, np.int32)
-        numbers[wanted] = np.arange(1, len(wanted) + 1)
-        traced = work.map(partial(_traced, self, numbers[self.regions]), strips(self.grid))
-        owners, parts = map(np.concatenate, zip(*traced, strict=True))
-        shapes, order = np.empty(len(wanted), object), np.argsort(owners, kind="stable")
-        shapes[owners] = parts
-        counts = np.bincount(owners, minlength=len(wanted))
-        for region, end in zip(np.flatnonzero(counts > 1), np.cumsum(counts)[counts > 1], strict=True):
-            work.advance(1)
-            shapes[region] = shapely.union_all(parts[order[end - counts[region] : end]])
-        return np.asarray(
-            shapely.transform(shapes, lambda points: np.column_stack(self.grid.positions(*points.T[::-1])))
-        )
-
 
 def strips(grid: Grid) -> list[Tile]:
     """Whole rows, a few million cells at a time."""
@@ -132,23 +113,6 @@ def _encoded(read: Callable[[Tile], NDArray], strip: Tile) -> tuple[NDArray, NDA
     places = np.flatnonzero(last)
     rows, columns = np.divmod(places, strip.width)
     return np.bincount(rows), (columns + 1).astype(np.int32), cells.ravel()[places].astype(np.int32)
-
-
-def _traced(runs: Runs, numbers: NDArray, strip: Tile) -> tuple[NDArray, NDArray]:
-    """The pieces of regions in a strip, in columns and rows, which are whole numbers and so join exactly."""
-    cells = runs.paint(numbers, strip)
-    found = list(rasterio.features.shapes(cells, cells > 0, transform=Affine(1, 0, 0, 0, 1, strip.row + 1)))
-    rings = [ring for shape, _ in found for ring in shape["coordinates"]]
-    if not rings:
-        return np.empty(0, int), np.empty(0, object)
-    points = np.array([point for ring in rings for point in ring]) - (0, 1)  # A row down, as GDAL takes no identity.
-    closed = shapely.linearrings(points, indices=np.repeat(np.arange(len(rings)), [len(ring) for ring in rings]))
-    parts = shapely.polygons(
-        closed, indices=np.repeat(np.arange(len(found)), [len(s["coordinates"]) for s, _ in found])
-    )
-    broken = ~shapely.is_valid(parts)  # Older GDAL lets a ring touch itself at a corner.
-    parts[broken] = shapely.buffer(parts[broken], 0)
-    return np.array([int(number) - 1 for _, number in found]), parts
 
 
 @kernel

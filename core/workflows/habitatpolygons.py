@@ -1,4 +1,5 @@
 from functools import partial
+from itertools import starmap
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from ..files.staging import Staging
 from ..rasters.aligned import Raster, cell_areas, common_grid
 from ..rasters.class_maps import ClassMap
 from ..rasters.grid import Tile
+from ..rasters.outlines import outlines
 from ..rasters.regions import Runs, strips
 from ..tools.judging import HabitatPolygons
 from ..work import Work
@@ -20,7 +22,6 @@ _COLUMNS = (
     Column("class", str), Column("code", int), Column("area_m2", float, 2), Column("area_ha", float, 6),
     Column("confidence", float, 4), Column("purity", float, 4),
 )  # fmt: skip
-_BATCH = 5000
 
 
 def run(tool: HabitatPolygons, work: Work) -> None:
@@ -46,11 +47,8 @@ def run(tool: HabitatPolygons, work: Work) -> None:
         )
         sure = ratio(*(np.bincount(runs.regions, part * own) for part in sums))
     purity = np.bincount(runs.regions, runs.areas * own) / areas
-    shapes = runs.polygons(wanted, work.part(0.5, 0.85))
 
-    def batch(start: int) -> Features:
-        work.advance(0.85 + 0.15 * start / len(wanted))
-        some = wanted[start : start + _BATCH]
+    def batch(some: NDArray, shapes: NDArray) -> Features:
         kinds = [codes[value - 1] for value in values[some]]
         measures = {
             "area_m2": areas[some],
@@ -58,9 +56,7 @@ def run(tool: HabitatPolygons, work: Work) -> None:
             "confidence": sure[some],
             "purity": purity[some],
         }
-        return Features(
-            {"class": list(map(classes.name, kinds)), "code": kinds, **measures}, shapes[start : start + _BATCH]
-        )
+        return Features({"class": list(map(classes.name, kinds)), "code": kinds, **measures}, shapes)
 
     legend = Legend("class", dict(zip(map(classes.name, codes), classes.palette(codes), strict=True)))
     with Staging() as staging:
@@ -68,7 +64,7 @@ def run(tool: HabitatPolygons, work: Work) -> None:
             staging,
             tool.output,
             Layout("Polygon", grid.crs, _COLUMNS, legend),
-            map(batch, range(0, len(wanted), _BATCH)),
+            starmap(batch, outlines(runs, wanted, work.part(0.5, 1))),
         )
         work.advance(1)
     moved = runs.areas[~own].sum() / areas[wanted].sum()

@@ -44,7 +44,7 @@ def run(tool: KMeans, work: Work) -> ClusterCount:
         work.warn("The clusters form few continuous regions. Smooth the rasters with WINDOW, or ask for fewer.")
     with Staging() as staging, RasterOutputs(staging, cells.grid, work.workers) as outputs:
         outputs.add(tool.output, ["cluster"], legend)
-        work.part(0.65, 0.98).reduce(partial(_tile, cells, scales, chosen.centres), cells.tiles(count), outputs.write)
+        work.part(0.65, 0.98).reduce(partial(_tile, cells, scales, chosen.centres), cells.tiles(), outputs.write)
         if tool.report or tool.tables:
             labels = nearest_centres(x / scales, chosen.centres)
             means = [x[labels == k].sum(axis=0) / max((labels == k).sum(), 1) for k in range(count)]

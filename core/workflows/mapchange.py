@@ -8,6 +8,7 @@ from ..files.features import Column, Features, Layout, Legend, write_features
 from ..files.staging import Staging
 from ..rasters.aligned import Raster, cell_metres, cell_size, common_grid
 from ..rasters.class_maps import ClassMap
+from ..rasters.outlines import outlines
 from ..rasters.regions import Runs, strips
 from ..rasters.styles import UNCHANGED, Classes, distinct_colours
 from ..rasters.writing import RasterOutputs
@@ -63,11 +64,12 @@ def run(tool: MapChange, work: Work) -> ChangedArea:
             page = change_report(f"{summary} {settings}", cautions, table, changes, areas)
             page.write(staging, tool.report, tool.tables)
         if tool.polygons:
-            wanted = np.flatnonzero(states >= FIRST_CHANGE)
-            kinds = [changes[state - FIRST_CHANGE] for state in states[wanted]]
-            features = _features(kinds, sizes[wanted], runs.polygons(wanted, work.part(0.75, 0.95)))
+            features = (
+                _features([changes[state - FIRST_CHANGE] for state in states[some]], sizes[some], shapes)
+                for some, shapes in outlines(runs, np.flatnonzero(states >= FIRST_CHANGE), work.part(0.75, 1))
+            )
             colours = Legend("change", dict(list(legend.by_name().items())[2:]))
-            write_features(staging, tool.polygons, Layout("Polygon", table.grid.crs, _COLUMNS, colours), [features])
+            write_features(staging, tool.polygons, Layout("Polygon", table.grid.crs, _COLUMNS, colours), features)
         work.advance(1)
     return result
 
