@@ -206,3 +206,12 @@ def test_every_term_is_exported_and_they_add_up(tmp_path):
     assert table["absorption"].to_numpy() == pytest.approx(2 * ABSORPTION[300] * distance / 1000, abs=0.02)
     assert (table["calibration"].mean(), set(table["source_level"])) == (pytest.approx(1.25, abs=1e-3), {-106})
     assert table["y"].max() == pytest.approx(NORTH + 19.5, abs=0.1)
+
+
+def test_very_short_lines_get_no_offsets_by_chance(tmp_path):
+    """Each meets its neighbours in only a few cells, whose differences may happen to agree."""
+    clean = beam_table(lambda x, y, angle: -30 + lambert(angle), lines=120, pings=24, spacing=85, noise=3, seed=1)
+    assert {line.offset for line in Survey.open(survey_of(clean, tmp_path)).lines} == {0}
+    bright = clean.assign(backscatter=clean["backscatter"] + 3 * (clean["line"] == "L7"))
+    offsets = {line.name: line.offset for line in Survey.open(survey_of(bright, tmp_path)).lines}
+    assert offsets["L7"] == pytest.approx(-3, abs=1)

@@ -17,7 +17,7 @@ from synthetic import EAST, NORTH, Cells, beam_table, lambert
 
 from benthoscope.core.errors import BenthoscopeError
 from benthoscope.core.rasters import grid
-from benthoscope.core.rasters.blur import blurred, radius_of
+from benthoscope.core.rasters.blur import Patchwork, radius_of
 from benthoscope.core.seabed import sample
 from benthoscope.core.tools import MapSeabed, Mosaic
 from benthoscope.core.workflows import run
@@ -264,5 +264,6 @@ def test_the_r2sonic_classes_follow_its_dark_patches(mapped, sonar, tmp_path):
 @pytest.mark.parametrize("sigma", [0.3, 1, 4.5])
 def test_blurring_agrees_with_scipy(sigma):
     layers = np.random.default_rng(0).random((2, 17, 9), np.float32)
-    expected = ndimage.gaussian_filter(layers, sigma, mode="constant", radius=radius_of(sigma), axes=(1, 2))
-    np.testing.assert_allclose(blurred(layers, sigma), expected, atol=1e-6)
+    for mask in (layers[0] >= 0, (layers[0] > 0.3) & (np.arange(17) % 5 > 0)[:, None], layers[0] < 0):
+        expected = ndimage.gaussian_filter(layers * mask, sigma, mode="constant", radius=radius_of(sigma), axes=(1, 2))
+        np.testing.assert_allclose(Patchwork.of(mask).blurred(layers[:, mask], sigma), expected[:, mask], atol=1e-6)

@@ -19,7 +19,7 @@ LONGEST_JSON = 16_000_000  # Bytes
 
 
 def write_json(archive: zipfile.ZipFile, name: str, content: Any) -> None:
-    archive.writestr(_member(name), json.dumps(content, indent=1))
+    archive.writestr(_member(name, archive), json.dumps(content, indent=1 if archive.compression else None))
 
 
 def read_json(archive: zipfile.ZipFile, name: str) -> Any:
@@ -31,7 +31,7 @@ def encoded(value: Any, archive: zipfile.ZipFile) -> Any:
     """Anything but a number, text or a tuple becomes an object whose one key says what it is."""
     if isinstance(value, np.ndarray):
         with archive.open(
-            _member(name := f"{len(archive.infolist())}.npy"), "w", force_zip64=value.nbytes > 1e9
+            _member(name := f"{len(archive.infolist())}.npy", archive), "w", force_zip64=value.nbytes > 1e9
         ) as file:
             np.save(file, value, allow_pickle=False)
         return {"array": name}
@@ -70,10 +70,10 @@ def _array(archive: zipfile.ZipFile, name: str) -> NDArray:
     return array
 
 
-def _member(name: str) -> zipfile.ZipInfo:
+def _member(name: str, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
     """Without a date, so that the same model makes the same file."""
     member = zipfile.ZipInfo(name)
-    member.compress_type = zipfile.ZIP_DEFLATED
+    member.compress_type = archive.compression
     return member
 
 

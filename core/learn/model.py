@@ -75,7 +75,7 @@ class Model(Generic[Learnt, Sampled]):
             work.warn("No sample could test this model, so its accuracy is unknown and its confidence means little.")
 
     def save(self, path: Path) -> None:
-        with zipfile.ZipFile(path, "w") as archive:
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
             content = {"format": FORMAT, "benthoscope": version(), "model": encoded(self, archive)}
             write_json(archive, "model.json", content)
             _refuse_large(archive, path)

@@ -6,14 +6,14 @@ from numpy.typing import NDArray
 from ..compiled import kernel
 
 
-def _spread(mask: NDArray, radius: int) -> NDArray:
+def spread(mask: NDArray, radius: int) -> NDArray:
     """True within `radius` rows and columns of a true cell."""
     for _ in range(2):
-        spread = mask.copy(order="K")
+        wider = mask.copy(order="K")
         for step in range(1, radius + 1):
-            spread[step:] |= mask[:-step]
-            spread[:-step] |= mask[step:]
-        mask = spread.T
+            wider[step:] |= mask[:-step]
+            wider[:-step] |= mask[step:]
+        mask = wider.T
     return mask
 
 
@@ -25,7 +25,7 @@ def small_gaps(covered: NDArray, radius: int, wider: NDArray) -> NDArray:
     gaps = np.zeros(covered.shape, np.uint8)
     for reach in [*(np.unique(wider[wider > 0])[::-1]), radius]:
         among = covered if reach == radius else covered & (wider >= reach)
-        gaps[~_spread(~_spread(among, reach), reach) & ~covered] = reach
+        gaps[~spread(~spread(among, reach), reach) & ~covered] = reach
     return gaps
 
 

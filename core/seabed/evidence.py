@@ -31,6 +31,9 @@ class Evidence:
         evidence.add(model, looks)
         return evidence
 
+    def at(self, cells: NDArray) -> "Evidence":
+        return Evidence(*(sums.take(cells, -1) for sums in vars(self).values()))
+
     def add(self, model: Model, looks: Looks) -> None:
         sums = (self.counts, self.weights, self.misfits, self.squares)
         _add(*sums, model.curves, looks.cell, looks.place, looks.level, looks.weight)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiled import ZERO, exponential, kernel
-from ..rasters.blur import blurred, radius_of
+from ..rasters.blur import Patchwork, radius_of
 from .evidence import Evidence
 
 # Chosen on simulated seabeds, on a plateau where a third more or less of any of them changes little.
@@ -27,26 +27,31 @@ class Labeller:
         return 0.2 * self.noise, 0.72 * self.coarse, 2 * self.coarse
 
     @property
+    def margin(self) -> int:
+        """Empty cells as near as this to a sounding are labelled too, as they carry a class across a gap."""
+        return 2 * radius_of(self.sigmas[1])
+
+    @property
     def halo(self) -> int:
         """How many cells away a sounding can count."""
         near, around, wide = map(radius_of, self.sigmas)
-        return _TURNS * around + _TURNS // 2 * (near + wide) + wide + 2 * near
+        return _TURNS * around + _TURNS // 2 * (near + wide) + wide + 2 * near + self.margin
 
-    def __call__(self, evidence: Evidence, shape: tuple[int, int]) -> tuple[NDArray, NDArray]:
-        """Probabilities, shape (classes, rows, columns), and the chance that a cell is of none of the classes."""
+    def __call__(self, evidence: Evidence, cells: Patchwork) -> tuple[NDArray, NDArray]:
+        """Probabilities, shape (classes, cells), and the chance that a cell is of none of the classes."""
         near, around, wide = self.sigmas
-        weights, misfits = evidence.weights.reshape(shape), evidence.misfits.reshape(-1, *shape)
-        shift, trust = np.zeros(shape, np.float32), np.float32(_TRUST * max(self.noise, 1.5) ** 2)
+        weights, misfits, blurred = evidence.weights, evidence.misfits, cells.blurred
+        shift, trust = np.zeros_like(weights), np.float32(_TRUST * max(self.noise, 1.5) ** 2)
 
         def own_scores() -> NDArray:
-            return trust * blurred(evidence.likelihoods(_WIDER * self.spreads, shift.ravel()).reshape(-1, *shape), near)
+            return trust * blurred(evidence.likelihoods(_WIDER * self.spreads, shift), near)
 
         scores = own = own_scores()
         for turn in range(_TURNS if len(self.spreads) > 1 else 0):
             chances = softmax(scores)
             if turn % 2:  # Seabed varies smoothly within a class, so what the surroundings show is taken off.
                 sure = chances.max(axis=0)
-                rest = np.einsum("kij,kij->ij", chances, misfits) - shift * weights
+                rest = np.einsum("ki,ki->i", chances, misfits) - shift * weights
                 shift += 1.5 * blurred(rest * sure, wide) / (blurred(weights * sure, wide) + np.float32(0.01))
                 own = own_scores()
             scores = blurred(chances, around)
@@ -54,7 +59,7 @@ class Labeller:
             scores += own
         chances = softmax(np.float32(_SHARPNESS) * blurred(scores, near))
         nearby = blurred(weights, around) + np.float32(1e-3)
-        misfit = blurred(np.einsum("kij,kij->ij", chances, misfits), around) / nearby
+        misfit = blurred(np.einsum("ki,ki->i", chances, misfits), around) / nearby
         leans = blurred(chances * misfits, around) / (blurred(chances * weights, around) + np.float32(0.01))
         means = blurred(misfits, near) / (blurred(weights, near) + np.float32(1e-6))
         _doubt(chances, means, leans, blurred(chances, wide), self.spreads)
@@ -62,12 +67,8 @@ class Labeller:
         return chances, 0.5 + 0.5 * np.tanh(2 * (abs(misfit) - limit))
 
 
-def softmax(scores: NDArray) -> NDArray:
-    return _softmax(scores.reshape(len(scores), -1)).reshape(scores.shape)
-
-
 @kernel
-def _softmax(scores: NDArray) -> NDArray:
+def softmax(scores: NDArray) -> NDArray:
     chances, best, total = np.empty_like(scores), scores[0].copy(), np.zeros(scores.shape[1], np.float32)
     for own in scores:
         for cell in range(len(best)):
@@ -86,20 +87,19 @@ def _softmax(scores: NDArray) -> NDArray:
 def _doubt(chances: NDArray, means: NDArray, leans: NDArray, present: NDArray, spreads: NDArray) -> None:
     """Where the surroundings lean towards another class, as in a gradual transition, move up to half of the
     likeliest class's probability to it. The neighbours agree there, but they all lean alike."""
-    for row in range(leans.shape[1]):
-        for column in range(leans.shape[2]):
-            best = towards = 0
-            most = gap = ZERO
-            for index in range(len(spreads)):
-                best = index if chances[index, row, column] > chances[best, row, column] else best
-            for index in range(len(spreads)):
-                apart = means[best, row, column] - means[index, row, column]
-                way = 2.5 * leans[best, row, column] * apart / (apart * apart + 1)
-                if way > most:
-                    towards, most, gap = index, way, abs(apart)
-            if most > 0.2:
-                power = min(max(0.6 * gap / spreads[best], 2.5), 7)
-                moved = 0.49 * min(most, 1) ** power * (chances[best, row, column] - chances[towards, row, column])
-                moved *= min(0.25 * most + 10 * present[towards, row, column], 1)
-                chances[best, row, column] -= moved
-                chances[towards, row, column] += moved
+    for cell in range(leans.shape[1]):
+        best = towards = 0
+        most = gap = ZERO
+        for index in range(len(spreads)):
+            best = index if chances[index, cell] > chances[best, cell] else best
+        for index in range(len(spreads)):
+            apart = means[best, cell] - means[index, cell]
+            way = 2.5 * leans[best, cell] * apart / (apart * apart + 1)
+            if way > most:
+                towards, most, gap = index, way, abs(apart)
+        if most > 0.2:
+            power = min(max(0.6 * gap / spreads[best], 2.5), 7)
+            moved = 0.49 * min(most, 1) ** power * (chances[best, cell] - chances[towards, cell])
+            moved *= min(0.25 * most + 10 * present[towards, cell], 1)
+            chances[best, cell] -= moved
+            chances[towards, cell] += moved

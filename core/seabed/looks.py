@@ -77,7 +77,7 @@ class Baseline:
         self, gridding: Gridding, area: Tile, runs: Sequence[Run], cover: tuple[NDArray, NDArray] | None = None
     ) -> Iterator[Looks]:
         """Those of each run, without outliers. `cover` takes the cells that were sounded, and the gaps between them."""
-        slots, made = np.full(4 * area.height * area.width, -1, np.int64), 0
+        slots, made = np.full(4 * area.height * area.width, -1, np.int32), 0
         for run in runs:
             index, band, spells = self.lines[run.line]
             first, x, y, *columns = run.read("x", "y", "angle", "incidence", "backscatter")

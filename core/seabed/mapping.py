@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..rasters import grid as grids
-from ..rasters.gaps import fill_gaps, small_gaps
+from ..rasters.blur import Patchwork
+from ..rasters.gaps import fill_gaps, small_gaps, spread
 from ..rasters.grid import Grid, Tile, round_size
 from ..survey.gridding import Gridding
 from ..survey.line import Run
@@ -100,20 +101,29 @@ class Mapper:
         def gaps(seen: NDArray) -> NDArray:
             return small_gaps(seen, gridding.gap, radii.reshape(shape))
 
-        top, left = tile.row - area.row, tile.column - area.column
-        inside = np.s_[:, top : top + tile.height, left : left + tile.width]
-        chances, odd = self.labeller(evidence, shape)
-        surveyed = np.where(seen | (gaps(seen) > 0), np.float32(1), np.float32(np.nan))
-        acoustic, odd = (chances * surveyed)[inside], odd[None][inside]
-        named = np.einsum("kc,kij->cij", self.naming[:-1], acoustic * (1 - odd)) + self.naming[-1][:, None, None] * odd
+        inside = Tile(tile.row - area.row, tile.column - area.column, tile.height, tile.width).slices
+        surveyed = seen | (gaps(seen) > 0)
+        patchwork = Patchwork.of(surveyed | spread(seen, self.labeller.margin))
+        places = np.flatnonzero(patchwork.mask)
+
+        def on_area(values: NDArray, shown: NDArray | slice = slice(None)) -> NDArray:
+            layers = np.full((len(values), cells), np.nan, np.float32)
+            for layer, own in zip(layers, values, strict=True):
+                layer[places[shown]] = own[shown]
+            return layers.reshape(-1, *shape)
+
+        chances, odd = self.labeller(evidence.at(places), patchwork)
+        named = np.einsum("kc,ki->ci", self.naming[:-1], chances * (1 - odd)) + self.naming[-1][:, None] * odd
         mosaic = np.full((0 if self.levels is None else self.levels.shape[1], *shape), np.nan, np.float32)
         for band, (weights, misfits, reference) in bands.items():
             with np.errstate(invalid="ignore", divide="ignore"):
-                levels = misfits / np.where(weights > 1e-3, weights, np.nan) + reference[:, None]
-            level = (np.rint(64 * (levels.reshape(-1, *shape) * chances).sum(axis=0)) / 64).astype(np.float32)
+                levels = misfits[:, places] / np.where(weights > 1e-3, weights, np.nan)[places] + reference[:, None]
+            (level,) = on_area(np.rint(64 * (levels * chances).sum(axis=0))[None] / 64)
             mosaic[band] = fill_gaps(level, gaps(np.isfinite(level)))
+        shown = np.flatnonzero(surveyed.ravel()[places])
+        layers = (v[(slice(None), *inside)] for v in (on_area(named, shown), on_area(chances, shown), mosaic))
         placed = Tile(*(round(self.scales.zoom * value) for value in vars(tile).values()))
-        return placed, [self.scales.resized(v) if len(v) else v for v in (named, acoustic, mosaic[inside])]
+        return placed, [self.scales.resized(v) if len(v) else v for v in layers]
 
     def _area(self, tile: Tile) -> Tile:
         """With its halo, as far as the grid goes, and a margin for the gaps beyond that."""

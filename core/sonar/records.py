@@ -4,7 +4,7 @@ import mmap
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, BinaryIO, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,18 @@ def mapped(path: Path | str) -> NDArray:
         return np.frombuffer(mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ), np.uint8)
     finally:
         os.close(descriptor)
+
+
+def bytes_between(file: BinaryIO, start: int, stop: int) -> bytes | memoryview:
+    """Few are quicker to read, and many to map. Mapped ones hold memory only while they are kept."""
+    if stop - start > 1 << 17:
+        found: bytes | memoryview = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))[start:stop]
+    else:
+        file.seek(start)
+        found = file.read(stop - start)
+    if len(found) != stop - start:
+        raise OSError("it ends early")
+    return found
 
 
 class RecordFile:

@@ -10,11 +10,11 @@ from scipy import ndimage
 from ..columns import Columns
 from ..compiled import formula, kernel, span
 from ..sonar.recording import first_indices
-from ..sonar.records import stretches
 from .line import Line, setting_keys
 from .response import DEGREES, Response, Sums, degree
 
 _BURST = 4  # Pings sampled together, so that both heads and both swaths are among them
+_POOLED = 30
 _GLINT = 20  # Degrees
 _TURN = np.exp(0.47j)  # Of the cells, so that no usual heading runs along their edges
 
@@ -36,16 +36,18 @@ class Sample:
     @classmethod
     def of(cls, wanted: int, line: Line) -> "Sample":
         """About `wanted` pings at random, and those at changes of mode."""
-        pings, bursts = np.array(line.table("pings")), -(-line.pings // _BURST)
+        pings, bursts = line.table("pings"), -(-line.pings // _BURST)
         chosen = np.repeat(np.random.default_rng(line.soundings).random(bursts) * line.pings < wanted, _BURST)[
             : line.pings
         ]
         for change in np.flatnonzero(pings["mode"][_BURST:] != pings["mode"][:-_BURST])[:100]:
             chosen[max(change - 30, 0) : change + 34] = True
         chosen[len(chosen) // 2] = True
-        starts, counts = pings["first"][chosen], np.diff(line.first(0, line.pings))[chosen]
+        first = line.first(0, line.pings)
+        counts = np.diff(first)[chosen]
+        stretches = first[np.diff(chosen, prepend=False, append=False)].reshape(-1, 2).tolist()
         names = ("sector", "x", "y", "angle", "incidence", "backscatter")
-        sector, *columns = (stretches(line.table(name), starts, counts) for name in names)
+        sector, *columns = (line.table(name, stretches) for name in names)
         groups, group = np.unique(setting_keys(pings[chosen]), return_inverse=True)
         slots = np.repeat(256 * group.astype(np.int32), counts) + sector
         used = np.flatnonzero(np.bincount(slots))
@@ -205,10 +207,13 @@ def _robust_means(first: NDArray, values: NDArray, weights: NDArray) -> NDArray:
     counts, middles = np.diff(first), (first[:-1] + first[1:]) // 2
     run, mean = np.repeat(np.arange(len(counts)), counts), values[middles]
     scaled = abs(values - mean[run]) * np.sqrt(weights)
-    noise = 1.48 * scaled[np.lexsort((scaled, run))[middles]] + 0.05
+    own, enough = scaled[np.lexsort((scaled, run))[middles]], counts >= 4
+    # A few values may agree by chance, so the scatter of all the runs counts as some more.
+    pooled = np.median(scaled[enough[run]]) if enough.any() else 0
+    noise = 1.48 * np.sqrt((counts * own**2 + _POOLED * pooled**2) / (counts + _POOLED)) + 0.05
     closeness = weights / (4.7 * noise[run]) ** 2
     for _ in range(6):
         trust = weights * np.maximum(1 - closeness * (values - mean[run]) ** 2, 0) ** 2
         trusted = np.bincount(run, trust)
         mean = np.bincount(run, trust * values) / trusted
-    return np.where(counts >= 4, [mean, noise / np.sqrt(trusted) * (1 + 3 / counts)], np.nan)
+    return np.where(enough, [mean, noise / np.sqrt(trusted) * (1 + 3 / counts)], np.nan)

@@ -93,7 +93,8 @@ def _solve(contacts: Contacts, count: int, steps: bool, lines: bool) -> tuple[li
             abs(found[links[:, 0]] - found[links[:, 1]]),
             np.bincount(inverse.ravel(), trust / variances) ** -0.5,
         )
-        if wanted and (shown > np.maximum(LEAST, 3.5 * doubts)).any():
+        beyond_doubt = max(3.5, np.sqrt(2 * np.log(50 * len(links))))  # Of very many, some differ by chance.
+        if wanted and (shown > np.maximum(LEAST, beyond_doubt * doubts)).any():
             graph = sparse.coo_matrix((np.ones(len(links)), tuple(links.T)), (size - 1, size - 1))
             parts = connected_components(graph, directed=False)[1]
             for part in (parts == number for number in np.unique(parts[links])):

@@ -1,7 +1,8 @@
 """One stored line: the corrected soundings of one sonar file at one frequency. See docs/formats.md."""
 
+import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..acoustics.sonar_equation import TERMS
-from ..compiled import kernel, span
+from ..compiled import f4, i4, kernel, span
 from ..errors import InputError
 from ..files.crs import Projection
-from ..sonar.records import mapped
+from ..sonar.records import bytes_between
 from ..work import checkpoint
 
 FORMAT, FORMAT_VERSION = "benthoscope line", 1
@@ -59,7 +60,7 @@ class Run:
     stop: int
 
     def pings(self) -> NDArray:
-        return self.line.table("pings")[self.start : self.stop]
+        return self.line.table("pings", [(self.start, self.stop)])
 
     def read(self, *columns: str) -> list[NDArray]:
         """The index of each ping's first sounding, then the total; and then these columns.
@@ -68,9 +69,9 @@ class Run:
         """
         checkpoint()
         first = self.line.first(self.start, self.stop)
-        found = {name: self.line.table(name)[first[0] : first[-1]] for name in columns}
+        found = {name: self.line.table(name, [(int(first[0]), int(first[-1]))]) for name in columns}
         for name in found.keys() & _BOUNDED:
-            if not -_FARTHEST < found[name].min(initial=0) <= found[name].max(initial=0) < _FARTHEST:
+            if _count_wild(found[name]):
                 raise _damaged(self.line.folder / f"{name}.npy")
         if "backscatter" in found and (self.line.offset or self.line.steps):
             found["backscatter"] = found["backscatter"] + self.levelling()
@@ -132,7 +133,7 @@ class Line:
 
     def _check_tables(self) -> None:
         """That they are as long as was said, and that the blocks cover the pings."""
-        _, _, blocks = self.table("x"), self.table("pings"), self.blocks
+        _, _, blocks = self.table("x", ()), self.table("pings", ()), self.blocks
         bounds, altitudes = blocks["bounds"], blocks["altitude"]
         if not (
             blocks["ping"][0] == 0
@@ -144,25 +145,30 @@ class Line:
 
     @cached_property
     def blocks(self) -> NDArray:
-        return np.array(self.table("blocks"))
+        return self.table("blocks")
 
-    def table(self, name: str) -> NDArray:
-        """A column of soundings, `pings` or `blocks`. It is mapped, and holds memory only while it is kept."""
-        path = f"{self.folder}/{name}.npy"  # Making a Path takes as long as mapping the file.
+    def table(self, name: str, stretches: Sequence[Sequence[int]] | None = None) -> NDArray:
+        """A column of soundings, `pings` or `blocks`: all of it, or the rows from each start to its stop, joined."""
+        path, dtype = f"{self.folder}/{name}.npy", TABLES[name]  # Making a Path takes as long as reading a run.
         try:
-            data = mapped(path)
+            with io.BufferedReader(io.FileIO(path), 16) as file:
+                # The format fixes each table's type, so the header need not be parsed.
+                zero = 10 + int.from_bytes(file.read(10)[8:], "little")
+                count, rest = divmod(file.seek(0, io.SEEK_END) - zero, dtype.itemsize)
+                if rest or count != {"pings": self.pings, "blocks": max(count, 1)}.get(name, self.soundings):
+                    raise ValueError("the wrong length")
+                parts = [
+                    bytes_between(file, zero + start * dtype.itemsize, zero + stop * dtype.itemsize)
+                    for start, stop in ([(0, count)] if stretches is None else stretches)
+                ]
         except (OSError, ValueError) as error:
             raise _damaged(Path(path)) from error
-        # The format fixes each table's type, so the header need not be parsed, which takes longer than a run.
-        values = data[10 + int.from_bytes(data[8:10].tobytes(), "little") :]
-        count, rest = divmod(len(values), TABLES[name].itemsize)
-        if rest or count != {"pings": self.pings, "blocks": max(count, 1)}.get(name, self.soundings):
-            raise _damaged(Path(path))
-        return values.view(TABLES[name])
+        return np.frombuffer(parts[0] if len(parts) == 1 else b"".join(parts), dtype)
 
     def first(self, start: int, stop: int) -> NDArray:
         """The index of the first sounding of each of these pings, and of the one after them."""
-        first = np.append(self.table("pings")["first"][start : stop + 1], self.soundings)[: stop - start + 1]
+        pings = self.table("pings", [(start, min(stop + 1, self.pings))])
+        first = np.append(pings["first"], self.soundings)[: stop - start + 1]
         if (
             len(first) != stop - start + 1
             or first[0] < 0
@@ -186,6 +192,14 @@ def setting_keys(pings: NDArray) -> NDArray:
 
 def setting_name(key: int) -> str:
     return f"{key >> 16}/{key >> 8 & 255}/{key & 255}"
+
+
+@kernel
+def _count_wild(values: NDArray) -> int:
+    count = i4(0)
+    for index in range(len(values)):
+        count = i4(count + (not abs(values[index]) < f4(_FARTHEST)))
+    return count
 
 
 @kernel

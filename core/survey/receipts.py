@@ -32,8 +32,7 @@ def once(
         except (*DAMAGE, InputError, shapely.errors.ShapelyError):
             continue  # There is none, or its lines are no longer whole.
     with scratch_in(intake.folder) as scratch:
-        own = scratch / "lines"
-        outcome = correct(replace(intake, folder=own), path)
+        outcome = correct(replace(intake, folder=scratch), path)
         if not outcome.lines:
             return outcome
         _write(scratch / name, outcome)
@@ -65,5 +64,5 @@ def _read(path: Path) -> FileOutcome:
             raise ValueError("a line that is not the survey's own")
         opened = Line.open(line.written.folder, 0)
         for table in TABLES.keys() - {"terms"}:
-            opened.table(table)
+            opened.table(table, ())
     return outcome

@@ -86,9 +86,11 @@ def _tile(
     tile, (chances, own, mosaic) = mapper.tile(piece)
     mapped, maps, counts = np.isfinite(chances[0]), [], []
     for classes, layers in ((legend, chances), (acoustic, own)):
-        best = layers.argmax(axis=0)
-        maps.append(np.where(mapped, np.array(list(classes.names))[best], classes.nodata).astype(classes.dtype))
-        counts.append(np.bincount(best[mapped], minlength=len(layers)))
+        best = np.full(mapped.shape, classes.nodata, classes.dtype)
+        found = layers[:, mapped].argmax(axis=0)
+        best[mapped] = np.array(list(classes.names), classes.dtype)[found]
+        maps.append(best)
+        counts.append(np.bincount(found, minlength=len(layers)))
     # Rounding makes the files several times smaller, and quicker to write.
     return tile, [maps[0], np.rint(256 * chances.max(axis=0)) / 256, chances, maps[1], mosaic], counts
 
