@@ -14,19 +14,23 @@ if TYPE_CHECKING:
     import pandas as pd
 
 EMPTY = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
+_ORNAMENTS = re.compile(r"\s*%$|(?<=\d)[\s'](?=\d{3}\b)")
+_NUMBER = re.compile(r"[-+]?(([0-9]+([.,][0-9]*)?|[.,][0-9]+)(e[-+]?[0-9]+)?|inf(inity)?)", re.IGNORECASE)
 # For each column that we look for, its usual headings as `plain_name` gives them, the most specific first.
 Expected = Mapping[str, Sequence[str]]
 
 
 def as_text(cell: object) -> str:
     """A cell or attribute as a label: 2.0 is '2', an accent is one with its letter, and a missing value is empty."""
+    if isinstance(cell, str):
+        return unicodedata.normalize("NFC", cell.strip())
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return ""
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     if isinstance(cell, datetime.datetime):
         return cell.isoformat(sep=" ").removesuffix(" 00:00:00")
-    return unicodedata.normalize("NFC", str(cell).strip())
+    return as_text(str(cell))
 
 
 def plain_name(heading: str, brackets: bool = False) -> str:
@@ -64,25 +68,33 @@ def decimal_mark(cells: Iterable[object], separator: str = "") -> str:
     return "," if sure or separator == ";" else ""
 
 
-def parse_numbers(cells: "pd.Series", decimal: str) -> tuple[NDArray, NDArray]:
+def parse_numbers(cells: "pd.Series | NDArray", decimal: str) -> tuple[NDArray, NDArray]:
     """A column's numbers, with NaN for empty cells, and which cells hold something else.
 
     The other mark may group thousands. Unless the decimal mark is a point, one such group could be either,
     and is refused.
     """
     if cells.dtype.kind in "iuf":
-        return cells.to_numpy(float), np.zeros(len(cells), bool)
-    import pandas as pd
-
-    typed = np.array([isinstance(cell, str) for cell in cells], bool)
-    text = pd.Series([as_text(cell) for cell in cells], dtype=object)
-    text = text.str.replace(r"\s*%$|(?<=\d)[\s'](?=\d{3}\b)", "", regex=True).str.replace("\u2212", "-")
+        return np.asarray(cells, float), np.zeros(len(cells), bool)
     group, mark = ".," if decimal == "," else ",."
-    grouped = typed & text.str.fullmatch(rf"[+-]?[1-9]\d{{0,2}}(\{group}\d{{3}})+(\{mark}\d*)?").to_numpy(bool)
-    doubtful = grouped & (decimal != ".") & (text.str.count("[.,]") == 1).to_numpy()
-    text = text.mask(grouped, text.str.replace(group, "")).str.replace(",", ".")
-    numbers = np.where(doubtful, np.nan, pd.to_numeric(text, errors="coerce").to_numpy(float))
-    return numbers, np.isnan(numbers) & ~text.str.casefold().isin(EMPTY).to_numpy()
+    plain = re.compile(rf"-?[0-9]+(\{mark}[0-9]+)?").fullmatch
+    grouped = re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{group}\d{{3}})+(\{mark}\d*)?").fullmatch
+
+    def number(cell: object) -> float | None:
+        if isinstance(cell, float):
+            return cell
+        if not plain(text := as_text(cell)):
+            text = _ORNAMENTS.sub("", text).replace("\u2212", "-")
+            if isinstance(cell, str) and grouped(text):
+                if decimal != "." and text.count(".") + text.count(",") == 1:
+                    return None
+                text = text.replace(group, "")
+            if not _NUMBER.fullmatch(text):
+                return math.nan if text.casefold() in EMPTY else None
+        return float(text.replace(",", "."))
+
+    numbers = [number(cell) for cell in cells.tolist()]
+    return np.array(numbers, float), np.array([found is None for found in numbers], bool)
 
 
 def not_a_number(where: str, cell: object, heading: str) -> str:

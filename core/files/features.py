@@ -160,7 +160,8 @@ def read_layer(source: Path | Layer) -> Layer:
     try:
         content = json.loads(source.read_text(encoding="utf-8-sig"))
         rows = [feature["properties"] or {} for feature in content["features"]]
-        shapes = [f["geometry"] and shapely.geometry.shape(f["geometry"]).wkb for f in content["features"]]
+        drawn = (shapely.geometry.shape(f["geometry"]) if f["geometry"] else None for f in content["features"])
+        shapes = shapely.to_wkb(np.fromiter(drawn, object)).tolist()
         named = content.get("crs", {"properties": {"name": WGS84}})
         crs = str(named["properties"]["name"]) if named else ""
         names = dict.fromkeys(key for row in rows for key in row)

@@ -90,7 +90,7 @@ class Sheet:
             raise InputError(self.path, f"{self.cells.index[wrong.argmax()]} {problem}")
 
     def texts(self, place: int) -> NDArray:
-        return np.array([as_text(cell) for cell in self.cells[place]], object)
+        return np.array([as_text(cell) for cell in self.cells[place].tolist()], object)
 
     def numbers(self, place: int) -> NDArray:
         numbers, wrong = parse_numbers(self.cells[place], self.decimal)

@@ -12,6 +12,7 @@ LEVELS = 3
 STRIDE = 2**LEVELS  # Cells pooled into one at the bottom. An image's sides and corner are multiples of it.
 REACH = 35  # The most rows or columns between a cell and one that bears on its class
 HALO = 40  # The reach, in whole strides
+_AT_ONCE = 2**15  # Cells
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,8 @@ class UNet:
         _, height, width, _ = images.shape
         images = np.pad(images, ((0, 0), (0, -height % STRIDE), (0, -width % STRIDE), (0, 0)), constant_values=np.nan)
         with seeded() as device, pytorch().no_grad():
-            scores = self.scores(restored(self.layers(), self.weights).to(device), self.inputs(images, device))
-            shares = scores[..., :height, :width].permute(0, 2, 3, 1).softmax(-1)
-            return np.asarray(shares.reshape(-1, self.classes).cpu().numpy())
+            layers, found = restored(self.layers(), self.weights).to(device), []
+            for some in self.inputs(images, device).split(max(_AT_ONCE // images[0, ..., 0].size, 1)):
+                shares = self.scores(layers, some)[..., :height, :width].permute(0, 2, 3, 1).softmax(-1)
+                found.append(shares.reshape(-1, self.classes).cpu().numpy())
+        return found[0] if len(found) == 1 else np.concatenate(found)

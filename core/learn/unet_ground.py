@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 import shapely
@@ -83,15 +84,18 @@ def ground_round(
             "fewer bands or samples, or a larger CELL_SIZE."
         )
     members = [np.flatnonzero(labels == number) for number in range(len(areas))]
-    trees, all_places = [cKDTree(cells[own]) for own in members], cKDTree(cells)
+    trees, within, around = [cKDTree(cells[own]) for own in members], cells % HALO + HALO, around.reshape(-1, 3, 3)
     blocks = np.empty((len(keys), HALO, HALO, features), np.float32)
-    owners = np.empty(blocks.shape[:3], np.int32)
+    owners, close = np.empty(blocks.shape[:3], np.min_scalar_type(-len(cells))), np.zeros(blocks.shape[:3], bool)
+    for step in product(range(-int(reach), int(reach) + 1), repeat=2):
+        (down, across), (rows, columns) = np.divmod((within + step).T, HALO)
+        close[around[np.arange(len(cells)), down, across], rows, columns] = True
 
     def read(some: NDArray) -> tuple[NDArray, NDArray, NDArray]:
         wanted = keys[some, None, None] * HALO + np.indices((HALO, HALO)).transpose(1, 2, 0)
         pixels, wanted = pixels_of(scene, wanted), wanted.reshape(-1, 2)
         found, least = np.full(len(wanted), -1), np.where(np.isnan(pixels[..., 0].ravel()), 0, np.inf)
-        reached = np.flatnonzero(all_places.query(wanted, distance_upper_bound=reach)[0] < least)
+        reached = np.flatnonzero(close[some].ravel() & (least > 0))
         for own, tree, area in zip(members, trees, areas, strict=True):
             shapely.prepare(area)
             distances, nearest = tree.query(wanted[reached], distance_upper_bound=reach)
@@ -107,4 +111,4 @@ def ground_round(
     regions = np.unique(keys * HALO // BLOCK, axis=0, return_inverse=True)[1].ravel()
     pieces = [np.flatnonzero(regions == region) for region in range(regions.max() + 1)]
     replace(work, workers=1).reduce(read, pieces, take)  # Threads may not share a prepared shape.
-    return Ground(blocks, owners, around.reshape(-1, 3, 3), cells % HALO + HALO)
+    return Ground(blocks, owners, around, within)

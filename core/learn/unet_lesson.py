@@ -42,8 +42,12 @@ class Labelling:
         """In metres. No labelled cell is so near to a held-out place that the network sees one from the other."""
         return (REACH + self.reach) * cell_size(self.grid)
 
-    def area_of(self, label: str) -> shapely.Geometry:
+    def area_of(self, label: str, positions: NDArray) -> shapely.Geometry:
+        """As far as it lies within reach of these."""
         shapes = self.stations.shapes[self.stations.values == label]
+        margin = (self.reach + self.radius + 1) * max(self.grid.cell, self.grid.cell_height)
+        boxes = shapely.box(*(positions - margin).T, *(positions + margin).T)
+        shapes = shapes[np.unique(shapely.STRtree(shapes).query(boxes)[1])]
         radius = self.radius * math.sqrt(self.grid.cell * self.grid.cell_height)
         return shapely.union_all(shapely.buffer(shapes, np.where(shapely.area(shapes) > 0, 0, radius)))
 
@@ -79,7 +83,8 @@ class Course:
     def of(
         cls, lesson: Lesson, sampler: Sampler, labelling: Labelling, scene: FeatureGrid, epochs: int, work: Work
     ) -> "Course":
-        positions, areas = sampler.positions(lesson.places), [labelling.area_of(name) for name in lesson.classes]
+        positions = sampler.positions(lesson.places)
+        areas = [labelling.area_of(name, positions[lesson.examples.y == y]) for y, name in enumerate(lesson.classes)]
         ground = ground_round(scene, positions, lesson.examples.y, areas, labelling.reach, work)
         return cls(lesson, positions, ground, epochs)
 
@@ -99,4 +104,5 @@ class Course:
             rest, rows = pair
             return rows, self.ground.probabilities(self.network(start, rest), rows)
 
-        return HeldOut.of(self.lesson.examples, design, work.map(fold, design.pairs()))
+        alone = replace(work, workers=1)  # Networks take turns anyway, and each thread would keep its memory.
+        return HeldOut.of(self.lesson.examples, design, alone.map(fold, design.pairs()))

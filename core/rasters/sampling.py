@@ -19,6 +19,8 @@ from .bands import Band, every_band
 from .class_maps import ClassMap
 from .grid import TILE, Grid, Tile
 
+_OVERLAP = 128  # Cells by which tiles reach into the next, so that a small shape lies within one
+
 
 def majority_classes(classes: ClassMap, shapes: NDArray, radius: float, work: Work) -> tuple[list[int | None], NDArray]:
     """The most frequent class under each shape or within `radius` metres of it, and its share there.
@@ -84,9 +86,10 @@ def _for_each(summary: Callable[..., Any], raster: Raster, shapes: NDArray, radi
     grid = raster.grid
     in_cells = shapely.transform(shapes, lambda points: np.column_stack(grid.places(*points.T)))
     present = np.flatnonzero(~shapely.is_missing(in_cells))
-    middles = shapely.bounds(in_cells[present]).reshape(-1, 2, 2).mean(axis=1)
+    bounds = shapely.bounds(in_cells[present]).reshape(-1, 2, 2)
+    middles = bounds.mean(axis=1)
     sizes = cell_metres(grid, middles[:, 0].clip(0, grid.height))[::-1].T if len(present) else middles
-    groups = rows_by_key((middles // TILE).clip(-1, 1e6) @ (2e6, 1))
+    groups = rows_by_key(((bounds[:, 0] - radius / sizes) // TILE).clip(-1, 1e6) @ (2e6, 1))
     results: list[Any] = [None] * len(shapes)
     pieces = [(in_cells[present[group]], sizes[group]) for group in groups]
     for group, found in zip(groups, work.map(partial(_summarise, summary, raster, radius), pieces), strict=True):
@@ -138,7 +141,9 @@ def _cover(grid: Grid, shape: shapely.Geometry, size: NDArray, radius: float) ->
         inside = squares <= radius**2 if point else shapely.contains_xy(reached, x * size[0], y * size[1])
         if _mark(inside, touched, rows.start, columns.start):
             part = [slice(own.start % TILE, own.start % TILE + len(own)) for own in (rows, columns)]
-            yield grid.tile(rows.start // TILE, columns.start // TILE), (part[0], part[1]), inside, squares
+            top, left = rows.start - part[0].start, columns.start - part[1].start
+            tile = Tile(top, left, min(TILE + _OVERLAP, grid.height - top), min(TILE + _OVERLAP, grid.width - left))
+            yield tile, (part[0], part[1]), inside, squares
 
 
 @kernel
@@ -153,6 +158,8 @@ def _mark(inside: NDArray, cells: NDArray, top: int, left: int) -> bool:
 def _spans(low: float, high: float, side: int) -> list[range]:
     """The cells of one axis from `low` to `high`, cut where tiles meet."""
     start, stop = int(min(max(low, 0), side)), int(min(max(high + 1, 0), side))
+    if start < stop <= start - start % TILE + TILE + _OVERLAP:
+        return [range(start, stop)]
     return [
         range(max(at, start), min(at + TILE, stop)) for at in range(start - start % TILE, stop, TILE) if start < stop
     ]

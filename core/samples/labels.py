@@ -7,11 +7,13 @@ from collections.abc import Iterable, Sequence
 from ..files.cells import as_text
 from ..work import Work
 
+_WHOLE = re.compile(r"-?\d+\.0*")
+
 
 def label_of(value: object) -> str:
     """Text for any attribute. 2, 2.0, '2' and '2.0' are one label, and a missing value is empty."""
     text = " ".join(as_text(value).split())
-    return re.sub(r"^(-?\d+)\.0*$", r"\1", text)
+    return text.partition(".")[0] if _WHOLE.fullmatch(text) else text
 
 
 def spelling(label: str) -> str:

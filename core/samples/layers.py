@@ -26,10 +26,8 @@ def field(layer: Layer, name: str) -> Sequence[Any]:
 
 
 def numeric_field(layer: Layer, name: str) -> NDArray:
-    import pandas as pd
-
     cells = field(layer, name)
-    numbers, wrong = parse_numbers(pd.Series(cells, dtype=object), decimal_mark(cells))
+    numbers, wrong = parse_numbers(np.fromiter(cells, object), decimal_mark(cells))
     if wrong.any():
         first = int(wrong.argmax())
         raise InputError(layer.name, not_a_number(f"feature {first + 1}", cells[first], name))

@@ -3,6 +3,7 @@
 A sample that lies exactly on a limit goes to the class that has more gravel, or else more sand.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,7 +57,9 @@ class Sieving:
     def coarser_than(self, phi: float) -> NDArray:
         """Per cent. A sieve of 62 or 63 µm stands for 62.5. NaN if grains beyond the sieves might be either side."""
         sieves = np.where(abs(self.phi - phi) < 0.04, phi, self.phi)
-        share = np.array([np.interp(phi, sieves, sample) for sample in self.retained])
+        between, below = math.modf(np.interp(phi, sieves, np.arange(len(sieves))))
+        low, high = self.retained[:, int(below)], self.retained[:, int(below) + (between > 0)]
+        share = low + between * (high - low)
         unknown = ((phi < sieves[0]) & (share > _TINY)) | ((phi > sieves[-1]) & (share < 100 - _TINY))
         return np.where(unknown, np.nan, share)
 
@@ -77,7 +80,7 @@ def wentworth(phi: float) -> str | None:
 
 def folk(gravel: float, sand: float, mud: float, trace: float = 0.01) -> str | None:
     """Folk's (1954) code, from percentages."""
-    if np.isnan(gravel + sand + mud):
+    if math.isnan(gravel + sand + mud):
         return None
     row = sum(gravel >= limit - _TINY for limit in (trace, *FOLK_GRAVEL))
     return FOLK[row][sum(sand >= (limit - _TINY) * (sand + mud) for limit in FOLK_SAND)]
@@ -90,7 +93,7 @@ def shepard(sand: float, mud: float, clay: float) -> str | None:
         return None
     if sand / total >= 0.75 - _TINY:
         return "sand"
-    if np.isnan(clay):
+    if math.isnan(clay):
         return None
     shares = {"sand": sand / total, "silt": (mud - clay) / total, "clay": clay / total}
     first, second, last = sorted(shares, key=lambda name: -shares[name])

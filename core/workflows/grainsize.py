@@ -82,13 +82,10 @@ def _results(sieving: Sieving | None, shares: Shares, trace: float) -> dict[str,
     results |= {f"{name}_pct": values for name, values in percentages.items()}
     results = {name: np.round(values, 6) for name, values in results.items()}
     if sieving:
-        results["wentworth"] = [sediment.wentworth(phi) for phi in median]
-    results["folk"] = [
-        sediment.folk(*sample, trace) for sample in zip(shares.gravel, shares.sand, shares.mud, strict=True)
-    ]
+        results["wentworth"] = [sediment.wentworth(phi) for phi in median.tolist()]
+    samples = np.column_stack([shares.gravel, shares.sand, shares.mud, shares.clay]).tolist()
+    results["folk"] = [sediment.folk(*sample[:3], trace) for sample in samples]
     results["folk7"] = [sediment.FOLK_7.get(code) for code in results["folk"]]
     results["folk5"] = [sediment.FOLK_5.get(code) for code in results["folk"]]
-    results["shepard"] = [
-        sediment.shepard(*sample) for sample in zip(shares.sand, shares.mud, shares.clay, strict=True)
-    ]
+    results["shepard"] = [sediment.shepard(*sample[1:]) for sample in samples]
     return results
