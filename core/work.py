@@ -72,6 +72,10 @@ class Work:
         """Equal parts, one after another."""
         return [self.part(index / count, (index + 1) / count) for index in range(count)]
 
+    def at_most(self, workers: int) -> "Work":
+        """The same work on fewer of this machine's threads, for pieces that each take much memory."""
+        return replace(self, workers=min(self.workers, workers))
+
     def noting(self) -> tuple["Work", list[str]]:
         """The same work, giving each warning once, and a list that keeps them for a report."""
         warnings: list[str] = []

@@ -47,32 +47,33 @@ class BayesMap:
             self.gridding.widen_gaps(radii, run, first, cells)
             _vote(votes, steep, chances, groups - groups[0], first, cells, angle, incidence)
 
-        votes, steep = votes.T.copy().reshape(count, area.height, area.width), steep.reshape(area.height, area.width)
-        totals = votes.sum(axis=0)
-        seen = totals > 0
-        chances, certainty = votes / np.maximum(totals, 1e-9), np.where(steep, np.float32(_UNDER_A_LINE), 1)
-        surveyed = steep | (small_gaps(seen | steep, self.gridding.gap, radii.reshape(seen.shape)) > 0)
-        wanted = np.zeros_like(seen)
-        wanted[tile.inside(self.reach)] = (surveyed & ~seen)[tile.inside(self.reach)]
-        mapped = seen | self._fill(chances, certainty, seen, wanted)
-
-        chances, certainty, mapped = (layer[(..., *tile.inside(self.reach))] for layer in (chances, certainty, mapped))
-        found = np.full(chances.shape, np.nan, np.float32)
-        found[:, mapped] = certainty[mapped] * chances[:, mapped] + (1 - certainty[mapped]) / count
+        shape, totals = (area.height, area.width), np.einsum("ik->i", votes)
+        seen, steep, voted = totals.reshape(shape) > 0, steep.reshape(shape), np.flatnonzero(totals)
+        votes[voted] /= totals[voted, None]
+        surveyed = steep | (small_gaps(seen | steep, self.gridding.gap, radii.reshape(shape)) > 0)
+        rows, columns = (own + self.reach for own in np.nonzero((surveyed | seen)[tile.inside(self.reach)]))
+        chances, certainty = self._filled(votes.reshape(*shape, count), seen, rows, columns)
+        certainty[seen[rows, columns] & steep[rows, columns]] = _UNDER_A_LINE
+        found = np.full((count, tile.height, tile.width), np.nan, np.float32)
+        found[:, rows - self.reach, columns - self.reach] = certainty * chances.T + (1 - certainty) / count
         return found
 
-    def _fill(self, chances: NDArray, certainty: NDArray, seen: NDArray, wanted: NDArray) -> NDArray:
-        """Give wanted cells the mean of the classified cells in the smallest square that holds some."""
-        distance = ndimage.distance_transform_cdt(~seen) if seen.any() else np.full(seen.shape, np.inf)
-        filled = wanted & (distance <= self.reach)
-        rows, columns = np.nonzero(filled)
-        near = distance[filled].astype(int)
-        radius = np.minimum(near + 1 + near // 3, self.reach)
-        corners = (rows - radius, columns - radius, rows + radius + 1, columns + radius + 1)
-        sums = np.array([box(summed(layer[..., None], False), *corners, 1) for layer in chances])
-        chances[:, filled] = np.maximum(sums, 0) / sums.sum(axis=0)
-        certainty[filled] = _FILLED * np.exp(-0.5 * near / self.altitude)
-        return np.asarray(filled)
+    def _filled(self, votes: NDArray, seen: NDArray, rows: NDArray, columns: NDArray) -> tuple[NDArray, NDArray]:
+        """The probabilities of some cells, and their certainty, which is NaN if they have none.
+
+        One that was not classified gets the mean of those that were, in the smallest square that holds some.
+        """
+        chances, known = votes[rows, columns], seen[rows, columns]
+        certainty = np.where(known, np.float32(1), np.float32(np.nan))
+        if seen.any() and not known.all():
+            distances = ndimage.distance_transform_cdt(~seen)[rows, columns]
+            filled = np.flatnonzero(~known & (distances <= self.reach))
+            rows, columns, near = rows[filled], columns[filled], distances[filled]
+            radius, table = np.minimum(near + 1 + near // 3, self.reach), summed(votes, False)
+            sums = box(table, rows - radius, columns - radius, rows + radius + 1, columns + radius + 1, slice(1, None))
+            chances[filled] = np.maximum(sums, 0) / sums.sum(axis=1, keepdims=True)
+            certainty[filled] = _FILLED * np.exp(-0.5 * near / self.altitude)
+        return chances, certainty
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Vector features in batches, and the two formats that core handles by itself: CSV and GeoJSON."""
 
 import json
+import struct
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -153,6 +154,12 @@ def write_geojson(path: Path, layout: Layout, batches: Iterable[Features]) -> No
     layout.write_style(path.with_suffix(".qml"))
 
 
+def _wkb(geometry: Any) -> bytes:
+    if geometry["type"] == "Point" and len(geometry["coordinates"]) == 2:  # Shapely takes fifty times as long.
+        return struct.pack("<BI2d", 1, 1, *geometry["coordinates"])
+    return bytes(shapely.geometry.shape(geometry).wkb)
+
+
 def read_layer(source: Path | Layer) -> Layer:
     """A layer as QGIS gave it, or from a GeoJSON file."""
     if isinstance(source, Layer):
@@ -160,13 +167,14 @@ def read_layer(source: Path | Layer) -> Layer:
     try:
         content = json.loads(source.read_text(encoding="utf-8-sig"))
         rows = [feature["properties"] or {} for feature in content["features"]]
-        drawn = (shapely.geometry.shape(f["geometry"]) if f["geometry"] else None for f in content["features"])
-        shapes = shapely.to_wkb(np.fromiter(drawn, object)).tolist()
+        shapes = [f["geometry"] and _wkb(f["geometry"]) for f in content["features"]]
         named = content.get("crs", {"properties": {"name": WGS84}})
         crs = str(named["properties"]["name"]) if named else ""
         names = dict.fromkeys(key for row in rows for key in row)
         columns = {name: [row.get(name) for row in rows] for name in names}
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, shapely.errors.ShapelyError) as error:
+    except (
+        ValueError, LookupError, TypeError, AttributeError, RecursionError, struct.error, shapely.errors.ShapelyError
+    ) as error:  # fmt: skip
         raise InputError(
             source, "it is not a GeoJSON layer, the one kind that is read without QGIS. Save it as one."
         ) from error

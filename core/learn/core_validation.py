@@ -2,7 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
 
@@ -51,7 +51,7 @@ class Validation:
             counter = fit([*compress(volumes, rest & ~tunes)], [*compress(volumes, tunes)], epochs, seed + fold)
             return counter, {index: counter(volume.core) for index, volume in compress(enumerate(volumes), ~rest)}
 
-        counters, held = zip(*replace(work, workers=1).map(one_fold, np.unique(folds).tolist()), strict=True)
+        counters, held = zip(*work.at_most(1).map(one_fold, np.unique(folds).tolist()), strict=True)
         findings = ChainMap(*held)
         found = [findings[index] for index in range(len(volumes))]
         members = tuple(weights for counter in counters for weights in counter.members)

@@ -1,7 +1,7 @@
 """The rasters round a U-Net's samples, and which of their cells have labels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -110,5 +110,5 @@ def ground_round(
 
     regions = np.unique(keys * HALO // BLOCK, axis=0, return_inverse=True)[1].ravel()
     pieces = [np.flatnonzero(regions == region) for region in range(regions.max() + 1)]
-    replace(work, workers=1).reduce(read, pieces, take)  # Threads may not share a prepared shape.
+    work.at_most(1).reduce(read, pieces, take)  # Threads may not share a prepared shape.
     return Ground(blocks, owners, around, within)

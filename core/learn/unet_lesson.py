@@ -104,5 +104,5 @@ class Course:
             rest, rows = pair
             return rows, self.ground.probabilities(self.network(start, rest), rows)
 
-        alone = replace(work, workers=1)  # Networks take turns anyway, and each thread would keep its memory.
+        alone = work.at_most(1)  # Networks take turns anyway, and each thread would keep its memory.
         return HeldOut.of(self.lesson.examples, design, alone.map(fold, design.pairs()))

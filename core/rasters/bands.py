@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..work import Work, checkpoint
+from ..work import Work
 from .aligned import SAMPLED_STRIPS, Raster, Reader, cell_size
 from .depth_units import depth_unit
 from .grid import Grid, Tile
@@ -73,7 +73,8 @@ def measured_bands(paths: Sequence[Path], work: Work, known: Collection[tuple[in
     if sum(len(raster.bands) for raster in rasters) > MOST_BANDS:
         raise InputError(paths[-1], f"with it there are over {MOST_BANDS} bands. Keep those that matter most.")
     bands = []
-    for raster, every in zip(rasters, work.map(_distinct, rasters), strict=True):
+    for raster, part in zip(rasters, work.parts(len(rasters)), strict=True):
+        every = _distinct(raster, part)
         found = [band for band in every if not band.flag or (band.number, band.name) in known] or every[:1]
         if len(found) < len(raster.bands):
             used = ", ".join(raster.bands[band.number - 1] for band in found)
@@ -89,7 +90,7 @@ def measured_bands(paths: Sequence[Path], work: Work, known: Collection[tuple[in
 def depth_band(path: Path, holds: str, work: Work) -> Band:
     """A raster's first band as depth in metres. `holds` is 'depths', 'elevations', or 'auto' to tell by the sign."""
     raster = Raster.open(path)
-    band = work.map(partial(_distinct, shaded=False), [raster])[0][0]
+    band = _distinct(raster, work, shaded=False)[0]
     _tell_of_border(band, work)
     with raster.reader() as reader:
         unit, metres = depth_unit(path, reader.source, band.number, work)
@@ -110,7 +111,7 @@ def _tell_of_border(band: Band, work: Work) -> None:
         work.warn(f"{band.raster.path.name} has a border of {band.blank:g}, so that value is taken as no data.")
 
 
-def every_band(raster: Raster, shaded: bool = True) -> list[Band]:
+def every_band(raster: Raster, work: Work, shaded: bool = True) -> list[Band]:
     """With `shaded`, a picture with a grey palette holds its shades, and not their numbers in the palette."""
     bands, nothing = [], np.empty(0, np.float32)
     with raster.reader() as reader:
@@ -122,13 +123,13 @@ def every_band(raster: Raster, shaded: bool = True) -> list[Band]:
             bands.append(Band(raster, number, nothing, bool(plain), greys=greys))
     return [
         _without_border(replace(band, sample=sample, flag=_is_flag(sample))) if len(sample) else band
-        for band, sample in zip(bands, _samples(raster, bands), strict=True)
+        for band, sample in zip(bands, _samples(raster, bands, work), strict=True)
     ]
 
 
-def _distinct(raster: Raster, shaded: bool = True) -> list[Band]:
+def _distinct(raster: Raster, work: Work, shaded: bool = True) -> list[Band]:
     bands: list[Band] = []
-    for band in every_band(raster, shaded):
+    for band in every_band(raster, work, shaded):
         if len(band.sample) and not any(np.array_equal(band.sample, other.sample) for other in bands):
             bands.append(band)
     if not bands:
@@ -167,18 +168,18 @@ def _is_flag(sample: NDArray) -> bool:
     return bool((sample == np.median(sample)).mean() > 0.9 and not (sample % 1).any())
 
 
-def _samples(raster: Raster, bands: list[Band]) -> list[NDArray]:
+def _samples(raster: Raster, bands: list[Band], work: Work) -> list[NDArray]:
     """From all of a small raster, and from strips all over a large one, until enough have held data."""
-    found, filled = [[np.empty(0, np.float32)] for _ in bands], 0
+    found, strips = list[list[NDArray]](), raster.grid.scattered_bands()
     stride = 2 * (min(raster.grid.height * raster.grid.width, 30_000_000) // 2_000_000) + 1
-    for strip in raster.grid.scattered_bands():
-        checkpoint()
-        with raster.reader() as reader:
-            for band, parts in zip(bands, found, strict=True):
-                some = band.read(reader, strip).ravel()[::stride]
-                parts.append(some[~np.isnan(some)])
-        filled += len(found[0][-1]) > 0
-        if filled == SAMPLED_STRIPS:
-            break
-    whole = [np.concatenate(parts) for parts in found]
-    return [values[:: 1 + len(values) // 100_000] for values in whole]
+    while len(found) < len(strips) and (filled := sum(len(own[0]) > 0 for own in found)) < SAMPLED_STRIPS:
+        part = work.part(filled / SAMPLED_STRIPS, filled / SAMPLED_STRIPS).at_most(4)
+        found += part.map(partial(_strip_samples, bands, stride), strips[len(found) :][: SAMPLED_STRIPS - filled])
+    whole = [np.concatenate(parts) for parts in zip(*found, strict=True)]
+    return [values[:: 1 + len(values) // 100_000].copy() for values in whole]
+
+
+def _strip_samples(bands: list[Band], stride: int, strip: Tile) -> list[NDArray]:
+    with bands[0].raster.reader() as reader:
+        taken = (band.read(reader, strip).ravel()[::stride] for band in bands)
+        return [some[~np.isnan(some)] for some in taken]

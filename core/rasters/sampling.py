@@ -33,9 +33,7 @@ def majority_classes(classes: ClassMap, shapes: NDArray, radius: float, work: Wo
 
 def band_means(raster: Raster, shapes: NDArray, radius: float, work: Work) -> NDArray:
     """Shape (shapes, bands), with NaN where there are no data."""
-    found = _for_each(
-        partial(_means, work.part(0, 0.1).map(every_band, [raster])[0]), raster, shapes, radius, work.part(0.1, 1)
-    )
+    found = _for_each(partial(_means, every_band(raster, work.part(0, 0.1))), raster, shapes, radius, work.part(0.1, 1))
     return np.array([np.full(len(raster.bands), np.nan) if means is None else means for means in found])
 
 

@@ -91,7 +91,7 @@ def summed(layers: NDArray, squares: bool) -> NDArray:
 
 
 @formula
-def box(table: NDArray, top: Any, left: Any, bottom: Any, right: Any, k: int) -> Any:
+def box(table: NDArray, top: Any, left: Any, bottom: Any, right: Any, k: Any) -> Any:
     """The total of one of a table's quantities between four edges."""
     return table[bottom, right, k] - table[top, right, k] - table[bottom, left, k] + table[top, left, k]
 

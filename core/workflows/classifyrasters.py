@@ -19,6 +19,7 @@ def run(tool: ClassifyRasters, work: Work) -> None:
     grid = prediction_grid(tool, model, work.part(0, 0.05))
     network = model.recipe if isinstance(model.recipe, SceneRecipe) else None
     tiles = scene_tiles(grid, network) if network else grid.tiles(len(model.classes))
+    work = work.at_most(2) if network else work  # One reads while the other has the network, which uses every core.
     predict, start = partial(predicted, model, grid), 0.05
     if tool.segments:
         segments, start = Raster.open(tool.segments), 0.9

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
@@ -38,7 +37,7 @@ def run(tool: CountBenthos, work: Work) -> Counted:
             drawn = tool.report and index < MOST_DRAWN
             return finding.count, Portrait.of(core, finding, counter.attention(core)) if drawn else None
 
-        counts, portraits = zip(*replace(work.part(0.1, 0.8), workers=1).map(count, range(len(scans))), strict=True)
+        counts, portraits = zip(*work.part(0.1, 0.8).at_most(1).map(count, range(len(scans))), strict=True)
         areas = np.array([scan.square_metres for scan in scans])
         names = [scan.path.stem for scan in scans]
         columns = [

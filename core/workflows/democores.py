@@ -24,7 +24,7 @@ def run(tool: DemoCores, work: Work) -> DemoVolumes:
         )
     with Staging() as staging:
         staged = [staging.path(path) for path in made.files]
-        clams = work.map(lambda number: _write(staged[number], tool.seed, number), range(tool.volumes))
+        clams = work.at_most(4).map(lambda number: _write(staged[number], tool.seed, number), range(tool.volumes))
         rows = [(path.stem, *point) for path, points in zip(made.files, clams, strict=True) for point in points]
         staging.path(made.positions).write_bytes(b"".join(map(csv_line, [("volume", "x", "y"), *rows])))
     work.log(f"Simulated {tool.volumes} cores with {len(rows)} clams in {tool.output}.")
