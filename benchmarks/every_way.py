@@ -16,6 +16,7 @@ from measure import IN_QGIS, ROOT, Row, in_new_process
 from peers import PEERS, plain_copying
 
 from benthoscope.core.tools.declaration import Output, declared
+from benthoscope.core.work import MOST_WORKERS
 
 HEAVY = (
     "correctbackscatter", "mosaic", "sidescanmosaic", "krige", "terrain", "texture", "segment", "mapseabed",
@@ -82,7 +83,9 @@ class Bench:
 
     def rows(self, case):
         runs = [("small", 2), ("usual", 1), ("usual", 2), ("tenfold", 2), *[("tenfold", 1)] * (case in HEAVY)]
-        small, alone, usual, tenfold, *slow = self.in_one_process("Python", case, runs)
+        small, alone, usual, tenfold, *slow, most = self.in_one_process(
+            "Python", case, [*runs, ("tenfold", MOST_WORKERS)]
+        )
         name, seconds = self.peer(case)
         yield sized(f"`{case}`, Python", small, usual, tenfold)
         yield Row("  The usual size on one thread", f"{alone[0]:.2f} s", f"{name}, {seconds:.3f} s", seconds / alone[0])
@@ -90,6 +93,8 @@ class Bench:
             yield Row.against(
                 "  Tenfold", f"{tenfold[0]:.1f} s", f"One thread, {one:.1f} s", one / tenfold[0], TWO_THREADS
             )
+        limit = f"{MOST_MEMORY} MB"
+        yield Row(f"  On {MOST_WORKERS} threads", f"{most[1]:.0f} MB", target=limit, met=most[1] < MOST_MEMORY)
         yield sized("  Processing", *self.in_one_process("Processing", case, [(size, 2) for size in SIZES]))
         yield sized("  qgis_process", *(self.by_command(case, size) for size in SIZES))
 

@@ -75,23 +75,21 @@ class Forest:
         return totals
 
     @cached_property
-    def _packed(self) -> tuple[NDArray, NDArray]:
-        """Each node's child, feature and threshold side by side, as places in memory. Many values are padded to whole
-        vectors."""
-        nodes = np.column_stack([3 * self.children, _BLOCK * self.features, self.thresholds.view(np.uint32)])
+    def _packed(self) -> tuple[tuple[NDArray, ...], NDArray]:
+        """The nodes, with their features as places in a block. Many values are padded to whole vectors."""
         outputs = self.values.shape[1]
-        return nodes.ravel(), np.pad(self.values, ((0, 0), (0, -outputs % 8 * (outputs > _FEW))))
+        nodes = tuple(np.array(part) for part in (self.children, _BLOCK * self.features, self.thresholds))
+        return nodes, np.pad(self.values, ((0, 0), (0, -outputs % 8 * (outputs > _FEW))))
 
 
 @formula
-def _step(node: Any, x: NDArray, row: int, nodes: NDArray) -> Any:
-    threshold = np.uint32(nodes[node + np.uint64(2)]).view(np.float32)
-    beyond = x[nodes[node + np.uint64(1)] + np.uint64(row)] > threshold
-    return nodes[node] + np.uint64(3) * np.uint64(beyond)
+def _step(node: Any, x: NDArray, row: int, nodes: tuple[NDArray, ...]) -> Any:
+    children, features, thresholds = nodes
+    return children[node] + np.uint64(x[features[node] + np.uint64(row)] > thresholds[node])
 
 
 @kernel
-def _predict(x: NDArray, roots: NDArray, nodes: NDArray, values: NDArray, totals: NDArray) -> None:
+def _predict(x: NDArray, roots: NDArray, nodes: tuple[NDArray, ...], values: NDArray, totals: NDArray) -> None:
     """Eight rows descend side by side, without a branch, until none of them moves."""
     block, leaves = np.zeros(x.shape[1] * _BLOCK, np.float32), np.empty(_BLOCK, np.uint32)
     sums = np.empty((_BLOCK, values.shape[1]), np.float32)
@@ -105,7 +103,7 @@ def _predict(x: NDArray, roots: NDArray, nodes: NDArray, values: NDArray, totals
         for root in roots:
             for row in range(0, count, 8):
                 eight, before = block[row:], np.uint64(0)
-                a = b = c = d = e = f = g = h = np.uint64(3) * root
+                a = b = c = d = e = f = g = h = np.uint64(root)
                 while True:
                     a, b = _step(a, eight, 0, nodes), _step(b, eight, 1, nodes)
                     c, d = _step(c, eight, 2, nodes), _step(d, eight, 3, nodes)
@@ -116,8 +114,6 @@ def _predict(x: NDArray, roots: NDArray, nodes: NDArray, values: NDArray, totals
                     before = a + b + c + d + e + f + g + h
                 leaves[row], leaves[row + 1], leaves[row + 2], leaves[row + 3] = a, b, c, d
                 leaves[row + 4], leaves[row + 5], leaves[row + 6], leaves[row + 7] = e, f, g, h
-            for row in range(count):
-                leaves[row] //= np.uint32(3)
             for output in range(values.shape[1] if values.shape[1] <= _FEW else 0):
                 for row in range(count):
                     sums[row, output] += values[leaves[row], output]

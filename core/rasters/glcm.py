@@ -13,12 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
-from ..compiled import f4, formula, i4, kernel
+from ..compiled import ONE, ZERO, f4, formula, i4, kernel
 from .patches import Patch
 from .windows import Block, check_size
 
 MEASURES = ("asm", "contrast", "correlation", "dissimilarity", "entropy", "homogeneity", "mean", "variance")
 _ONE = 2**32  # Of the sums that are not whole by nature
+_CHUNK = 2**15  # Pairs whose sums fit in 32 bits, of which a vector holds twice as many
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,25 @@ def _gains(size: int) -> NDArray:
 
 
 @formula
+def _sum(sums: NDArray, sign: int, ones: NDArray, others: NDArray, places: NDArray) -> None:
+    """Add some pairs to the sums, and note each one's place among the counts."""
+    pairs = total = products = apart = squared = coarse = fine = equal = i4(0)
+    for k in range(len(ones)):  # In floats, which are exact here. numba would widen whole numbers to 64 bits.
+        one, other = f4(ones[k]), f4(others[k])
+        known = ONE if min(one, other) >= ZERO else ZERO
+        low, high = known * min(one, other), known * max(one, other)
+        gap = high - low
+        same, closeness = known if gap == ZERO else ZERO, known * f4(2**15) / (ONE + gap * gap)
+        places[k] = i4(high * (high + ONE) + f4(2) * (low + known) + same)
+        pairs, total, products = i4(pairs + i4(known)), i4(total + i4(low + high)), i4(products + i4(low * high))
+        apart, squared, equal = i4(apart + i4(gap)), i4(squared + i4(gap * gap)), i4(equal + i4(same))
+        coarse, fine = i4(coarse + i4(closeness)), i4(fine + i4((closeness - np.floor(closeness)) * f4(2**15)))
+    for k, value in enumerate((pairs, total, products, apart, squared, fine, equal)):
+        sums[k] += sign * value
+    sums[5] += sign * (coarse << 15)
+
+
+@formula
 def _count(sums: NDArray, sign: int, cells: NDArray, rows: range, width: int, shift: int, tables: Any) -> None:
     """Add the pairs that begin in some rows to the counts and the sums, or take them away.
 
@@ -76,31 +96,18 @@ def _count(sums: NDArray, sign: int, cells: NDArray, rows: range, width: int, sh
         for k in range(np.uint64(width)):
             ones[length + k], others[length + k] = cells[np.uint64(start) + k], cells[np.uint64(start + shift) + k]
         length += np.uint64(width)
-    pairs = total = products = apart = squared = near = equal = information = repeats = 0
+    for begin in range(0, np.int64(length), _CHUNK):
+        _sum(sums, sign, ones[begin : min(np.int64(length), begin + _CHUNK)], others[begin:], places[begin:])
+    information = repeats = 0
     for k in range(length):
-        low, high = i4(min(ones[k], others[k])), i4(max(ones[k], others[k]))
-        known = i4(low >= 0)
-        low, high = i4(low * known), i4(high * known)
-        difference = i4(high - low)
-        places[k] = i4(i4(i4(high * (high + 1)) >> 1) + low + known) * 2 + i4(difference == 0)
-        pairs += known
-        total += i4(low + high)
-        products += i4(low * high)
-        apart += difference
-        squared += i4(difference * difference)
-        near += i4(f4(known) * f4(2**30) / (f4(1) + f4(difference) * f4(difference)))
-        equal += i4(known & (difference == 0))
-    place = places[0]
-    for k in range(length):
-        following = places[k + np.uint64(1)]
+        place = places[k]
         if place > 1:
             before = np.uint32(counts[place] - (sign < 0))
             counts[place] = before + (sign > 0)
             repeats += np.int64(before) << (place & 1)
             information += gains[before]
-        place = following
-    for k, value in enumerate((pairs, total, products, apart, squared, near, equal, repeats, information)):
-        sums[k] += sign * value
+    sums[7] += sign * repeats
+    sums[8] += sign * information
 
 
 @kernel
@@ -114,8 +121,8 @@ def _slide(
     count: int,
     gains: NDArray,
 ) -> None:
-    counts, sums, most = np.zeros(count * (count + 1) + 2, np.uint16), np.zeros(9, np.int64), shape[0] * shape[1] + 1
-    tables = (np.empty(most, np.int16), np.empty(most, np.int16), np.zeros(most, np.uint32), counts, gains)
+    counts, sums, most = np.zeros(count * (count + 1) + 2, np.uint16), np.zeros(9, np.int64), shape[0] * shape[1]
+    tables = (np.empty(most, np.int16), np.empty(most, np.int16), np.empty(most, np.uint32), counts, gains)
     length, width = shape[0] * stride, shape[1]
     for place in range(len(firsts)):
         first, previous = firsts[place], firsts[max(place - 1, 0)]
