@@ -64,6 +64,23 @@ def test_fuzzy_kappa_is_hagen_zankers(reference, compare, tmp_path, number, halv
     assert found.fuzzy_kappa == pytest.approx(known["cases"][number]["kappa"], abs=1e-7)
 
 
+@pytest.mark.parametrize(("halving", "credit"), [(2, 0), (0.7, 0.4)])
+def test_fuzzy_kappa_of_a_wider_map_follows_its_definition(compare, tmp_path, halving, credit):
+    maps, alike = [blobs(seed, 300, 6) for seed in (3, 4)], np.eye(6)
+    alike[1, 4] = alike[4, 1] = credit
+    (tmp_path / "alike.csv").write_text(f"class,other,similarity\n1,4,{credit}\n")
+    near = [np.array([2 ** (-ndimage.distance_transform_edt(own != k) / halving) for k in range(6)]) for own in maps]
+    one, other = (np.array([(row[:, None, None] * own).max(axis=0) for row in alike]) for own in near)
+    observed = np.minimum(np.choose(maps[1], one), np.choose(maps[0], other)).mean()
+    expected = 0
+    for i, j in np.ndindex(6, 6):  # The smaller of the two memberships, over all pairs of cells
+        ours, theirs = np.sort(one[j][maps[0] == i]), np.sort(other[i][maps[1] == j])
+        expected += ours @ (len(theirs) - np.searchsorted(theirs, ours, "left")) / 300**4
+        expected += theirs @ (len(ours) - np.searchsorted(ours, theirs, "right")) / 300**4
+    found = compare(*maps, halving=halving, similarity=tmp_path / "alike.csv").fuzzy_kappa
+    assert found == pytest.approx((observed - expected) / (1 - expected), abs=2e-5)
+
+
 def test_fuzzy_kappa_from_windows_is_close_to_the_whole(compare, monkeypatch):
     one = blobs(1, 1500)
     whole = compare(one, np.roll(one, 3, axis=0))

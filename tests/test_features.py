@@ -59,6 +59,13 @@ def test_glcm_equals_scikit_image(tmp_path, size, levels, step):
         assert ours == pytest.approx(theirs, rel=2e-6, abs=1e-6)
 
 
+def test_the_widest_and_brightest_patch_does_not_overflow(tmp_path):
+    cells = 255 - (np.random.default_rng(0).random((256, 256)) < 0.02) * 200
+    found = texture(tmp_path, cells, features="glcm", patch_size=256, levels=256)
+    ours = [found[f"glcm_{name}_5"].item() for name in MEASURES]
+    assert ours == pytest.approx(scikit_glcm(cells, 256, 5), rel=2e-6, abs=1e-6)
+
+
 def test_a_uniform_patch_has_the_conventional_texture(tmp_path):
     found = texture(tmp_path, np.full((32, 32), 100))
     assert [found[f"glcm_{name}_5"].item() for name in MEASURES] == pytest.approx([1, 0, 1, 0, 0, 1, 25, 0], abs=1e-7)

@@ -9,8 +9,11 @@ from sklearn import cluster, metrics
 
 from benthoscope.core.classify.kmeans import first_centres, lloyd, silhouette
 from benthoscope.core.errors import BenthoscopeError
+from benthoscope.core.rasters.bands import measured_bands
+from benthoscope.core.rasters.cell_rows import CellRows
 from benthoscope.core.rasters.features import FeatureGrid
 from benthoscope.core.tools import KMeans
+from benthoscope.core.work import Work
 from benthoscope.core.workflows import kmeans, run
 
 TRUTH = np.add.outer(np.arange(60) // 30 * 2, np.arange(80) // 55)
@@ -108,3 +111,14 @@ def test_the_silhouette_is_scikit_learns():
     x = np.random.default_rng(0).normal(size=(200, 3))
     labels = np.append(7, np.digitize(x[1:, 0], (-0.5, 0.5)))  # With a cluster of one
     assert silhouette(cdist(x, x), labels) == pytest.approx(metrics.silhouette_score(x, labels))
+
+
+@pytest.mark.parametrize("width", [2, 30, 600])
+def test_the_sample_is_full_however_little_of_the_raster_has_data(tmp_path, width):
+    rows, columns = np.indices((600, 600))
+    numbers = np.where(abs(rows - columns) < width, 1000 * rows + columns + 1, -9999)
+    (band,) = measured_bands([write_map(tmp_path / "a.tif", numbers, dtype="float32", nodata=-9999)], Work())
+    cells, beside = CellRows.of([band], band.raster.grid, 1).sample(3000, Work())
+    assert len(np.unique(cells)) == len(cells) == min((numbers > 0).sum(), 3000)
+    assert np.nanmin(beside - cells) == np.nanmax(beside - cells) == 1
+    assert np.histogram(cells, 3)[0] == pytest.approx([len(cells) / 3] * 3, rel=0.15)

@@ -1,13 +1,17 @@
 import numpy as np
 import pytest
+import shapely
 from maps import centre, features, layer, table, write_map
 from scipy import stats
 from sklearn.decomposition import PCA
 from statsmodels.stats.outliers_influence import variance_inflation_factor
 
 from benthoscope.core.errors import BenthoscopeError
+from benthoscope.core.rasters.aligned import Raster
+from benthoscope.core.rasters.sampling import band_means
 from benthoscope.core.samples.ordination import classes_differ
 from benthoscope.core.tools import RelateSamples
+from benthoscope.core.work import Work
 from benthoscope.core.workflows import run
 
 RNG = np.random.default_rng(5)
@@ -71,3 +75,14 @@ def test_a_property_must_be_a_numeric_field(relate, field, message):
 def test_the_test_between_classes_is_scipys_kruskal_wallis():
     groups = [np.random.default_rng(mean).poisson(mean, 5 * mean).astype(float) for mean in (2, 3, 4)]  # With ties
     assert classes_differ(groups) == pytest.approx(stats.kruskal(*groups).pvalue)
+
+
+@pytest.mark.parametrize("radius", [35, 1500])
+def test_means_round_points_do_not_depend_on_where_tiles_meet(tmp_path, radius):
+    cells = np.random.default_rng(0).random((700, 1100), np.float32)
+    raster = Raster.open(write_map(tmp_path / "r.tif", cells, dtype="float32"))
+    places = np.array([(511.3, 512.6), (514.2, 1023.9), (3.5, 639.5), (698.1, 508.2), (380.7, 400.1)])
+    rows, columns = np.indices(cells.shape) + 0.5
+    expected = [cells[np.hypot(rows - r, columns - c) * raster.grid.cell <= radius].mean() for r, c in places]
+    points = shapely.points(*raster.grid.positions(*places.T))
+    assert band_means(raster, points, radius, Work())[:, 0] == pytest.approx(expected, rel=1e-5)

@@ -96,9 +96,9 @@ def _means(columns: NDArray, labels: NDArray, centres: NDArray) -> NDArray:
         sizes[label] += 1
         for feature in range(len(columns)):
             sums[label, feature] += columns[feature, row]
-    for label in range(len(centres)):
+    for own in range(len(centres)):
         for feature in range(len(columns)):
-            sums[label, feature] = sums[label, feature] / sizes[label] if sizes[label] else centres[label, feature]
+            sums[own, feature] = sums[own, feature] / sizes[own] if sizes[own] else centres[own, feature]
     return sums
 
 

@@ -41,7 +41,8 @@ class Source:
         grid = self.band.raster.grid
         if not same_crs(crs, grid.crs):
             x, y = transformer(crs, grid.crs).transform(x, y)
-        places, rows, columns = _cells(wanted, *map(np.ascontiguousarray, grid.places(x, y)), grid.height, grid.width)
+        rows, columns = map(np.ascontiguousarray, grid.places(x, y))
+        places, rows, columns = _cells(wanted, rows, columns, grid.height, grid.width)
         for near in _clusters(rows, columns):
             checkpoint()
             block, covered = self._block(wanted, places[near], rows[near], columns[near])

@@ -96,8 +96,8 @@ def _count(sums: NDArray, sign: int, cells: NDArray, rows: range, width: int, sh
         for k in range(np.uint64(width)):
             ones[length + k], others[length + k] = cells[np.uint64(start) + k], cells[np.uint64(start + shift) + k]
         length += np.uint64(width)
-    for begin in range(0, np.int64(length), _CHUNK):
-        _sum(sums, sign, ones[begin : min(np.int64(length), begin + _CHUNK)], others[begin:], places[begin:])
+    for begin in range(0, i4(length), _CHUNK):
+        _sum(sums, sign, ones[begin : min(i4(length), begin + _CHUNK)], others[begin:], places[begin:])
     information = repeats = 0
     for k in range(length):
         place = places[k]

@@ -99,7 +99,7 @@ def _walk(
     edge, count = start, 0
     column, beyond = _beside(first, stops, regions, edge, row)
     while True:
-        line, edge = row + 1 - (edge & 1), np.int64(onward[edge])
+        line, edge = row + 1 - (edge & 1), onward[edge]
         row, was, before = line - (edge & 1), column, beyond
         column, beyond = _beside(first, stops, regions, edge, row)
         if column != was or beyond != before:

@@ -84,7 +84,7 @@ def _results(sieving: Sieving | None, shares: Shares, trace: float) -> dict[str,
     if sieving:
         results["wentworth"] = [sediment.wentworth(phi) for phi in median.tolist()]
     samples = np.column_stack([shares.gravel, shares.sand, shares.mud, shares.clay]).tolist()
-    results["folk"] = [sediment.folk(*sample[:3], trace) for sample in samples]
+    results["folk"] = [sediment.folk(gravel, sand, mud, trace) for gravel, sand, mud, _ in samples]
     results["folk7"] = [sediment.FOLK_7.get(code) for code in results["folk"]]
     results["folk5"] = [sediment.FOLK_5.get(code) for code in results["folk"]]
     results["shepard"] = [sediment.shepard(*sample[1:]) for sample in samples]
