@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 EMPTY = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 _ORNAMENTS = re.compile(r"\s*%$|(?<=\d)[\s'](?=\d{3}\b)")
-_NUMBER = re.compile(r"[-+]?(([0-9]+([.,][0-9]*)?|[.,][0-9]+)(e[-+]?[0-9]+)?|inf(inity)?)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?(([0-9]+([.,][0-9]*)?|[.,][0-9]+)(e[-+]?[0-9]+)?|inf(inity)?)", re.IGNORECASE | re.ASCII)
 # For each column that we look for, its usual headings as `plain_name` gives them, the most specific first.
 Expected = Mapping[str, Sequence[str]]
 

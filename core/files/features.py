@@ -155,7 +155,7 @@ def write_geojson(path: Path, layout: Layout, batches: Iterable[Features]) -> No
 
 
 def _wkb(geometry: Any) -> bytes:
-    if geometry["type"] == "Point" and len(geometry["coordinates"]) == 2:  # Shapely takes fifty times as long.
+    if geometry["type"] == "Point" and len(geometry["coordinates"]) == 2:  # Shapely is slow to make one point.
         return struct.pack("<BI2d", 1, 1, *geometry["coordinates"])
     return bytes(shapely.geometry.shape(geometry).wkb)
 

@@ -38,7 +38,7 @@ _ROW = np.dtype(
 def import_table(table: BeamTable, intake: Intake) -> FileOutcome:
     """Store one line for each of the table's lines and frequencies."""
     path = table.table.path
-    with tempfile.TemporaryDirectory(dir=intake.folder.parent) as scratch:
+    with tempfile.TemporaryDirectory(dir=intake.folder) as scratch:
         spools, rows = _spool(table, intake, Path(scratch))
         lines = []
         for done, (key, spool) in enumerate(sorted(spools.items())):
