@@ -41,7 +41,7 @@ MOST_CLASSES = 50
 
 def run(tool: TrainUNet, work: Work) -> UNetScores:
     pytorch()
-    work, cautions = work.noting()
+    work, cautions = work.at_most(2).noting()  # The network uses every core, and needs the memory.
     earlier, layer = _earlier(tool), read_layer(tool.samples)
     stack = Stack.open(tool, work.part(0, 0.01), earlier.recipe.inputs if earlier else ()).for_images()
     recipe, scene = _scene(tool, stack, earlier, work)
