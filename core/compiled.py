@@ -29,6 +29,7 @@ _compile: Any = partial(numba.njit, nogil=True, cache=True, **_OPTIONS)
 # numba takes a plain number for a double, which would halve the speed of a loop in single precision.
 f4: Callable[[float], float] = np.float32  # type: ignore[assignment]
 i4: Callable[[Any], int] = np.int32  # type: ignore[assignment]
+u2: Callable[[Any], int] = np.uint16  # type: ignore[assignment]
 ZERO, ONE, NAN, DEGREE = f4(0), f4(1), f4(math.nan), f4(math.pi / 180)
 
 

@@ -10,10 +10,12 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from running import correct, export
+from running import correct, export, survey_of
+from synthetic import beam_table
 
 from benthoscope.core.errors import BenthoscopeError
 from benthoscope.core.survey.frequencies import EXACT, SECTORED, nominal_frequencies
+from benthoscope.core.survey.index import Survey
 from benthoscope.core.survey.medians import running_median
 
 
@@ -96,3 +98,11 @@ def test_nominal_frequencies():
 def test_running_median_equals_pandas(values, radius):
     expected = pd.DataFrame(values).rolling(2 * radius + 1, center=True, min_periods=1).median()
     np.testing.assert_array_equal(running_median(values, radius, 1), expected)
+
+
+def test_an_opened_line_keeps_no_file_mapped(tmp_path):
+    """Windows cannot move or replace a mapped file. Only a table of over 128 kB is mapped."""
+    table = beam_table(lambda x, y, angle: -30 + 0 * x, pings=90_000, beams=3, step=0.05)
+    (line,) = Survey.open(survey_of(table, tmp_path, drop_turns=False, drop_bad_pings=False)).lines
+    assert line.blocks.nbytes > 1 << 17
+    assert line.blocks.flags.owndata

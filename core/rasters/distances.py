@@ -1,16 +1,12 @@
 """How far each cell is from the nearest cell of a class, out to a limit."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiled import kernel
+from ..compiled import kernel, u2
 
 FARTHEST = 160  # Cells. Twice its square still fits in 16 bits.
 _RUN = 128  # Columns that are passed over together, if no cell of the class is near
-u2: Callable[[Any], int] = np.uint16  # type: ignore[assignment]
 
 
 @kernel

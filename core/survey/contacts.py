@@ -14,7 +14,7 @@ from .line import Line, setting_keys
 from .response import DEGREES, Response, Sums, degree
 
 _BURST = 4  # Pings sampled together, so that both heads and both swaths are among them
-_POOLED = 30
+_POOLED = 30  # Cells that the survey's scatter counts for, beside a contact's own
 _GLINT = 20  # Degrees
 _TURN = np.exp(0.47j)  # Of the cells, so that no usual heading runs along their edges
 

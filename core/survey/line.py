@@ -145,7 +145,7 @@ class Line:
 
     @cached_property
     def blocks(self) -> NDArray:
-        return self.table("blocks")
+        return self.table("blocks").copy()  # A mapped file could not be moved on Windows.
 
     def table(self, name: str, stretches: Sequence[Sequence[int]] | None = None) -> NDArray:
         """A column of soundings, `pings` or `blocks`: all of it, or the rows from each start to its stop, joined."""
