@@ -19,6 +19,7 @@ from .staging import Staging
 from .templates import write_template
 
 _SYMBOLS = {"Point": "marker", "LineString": "line", "Polygon": "fill"}
+_BATCH = 50_000  # Cells of a table that become Python's own values at a time
 
 
 @dataclass(frozen=True)
@@ -99,12 +100,17 @@ def layer_of(
         )
         taken.add(name.casefold())
         cells = np.asarray(column, object).tolist()
-        kinds = {type(cell) for cell in cells if cell is not None}
+        kinds = set(map(type, cells)) - {type(None)}
         kind = int if kinds == {int} else float if kinds and kinds <= {int, float} else str
-        values[name] = [cell if cell is None or kind is not str else str(cell) for cell in cells]
+        values[name] = [cell if cell is None else str(cell) for cell in cells] if kind is str else column
         described.append(Column(name, kind))
     types = sorted({shape.geom_type for shape in shapes if shape is not None}, key=len)
-    return Layout(types[-1] if types else "", crs, described, legend), [Features(values, shapes)]
+    step = 1 + _BATCH // (1 + len(columns))
+    batches = [
+        Features({name: column[at : at + step] for name, column in values.items()}, shapes[at : at + step])
+        for at in range(0, max(len(shapes), 1), step)
+    ]
+    return Layout(types[-1] if types else "", crs, described, legend), batches
 
 
 def write_features(staging: Staging, target: Path | FeatureWriter, layout: Layout, batches: Iterable[Features]) -> None:
@@ -164,14 +170,24 @@ def read_layer(source: Path | Layer) -> Layer:
     """A layer as QGIS gave it, or from a GeoJSON file."""
     if isinstance(source, Layer):
         return source
+    fields: dict[tuple[str, ...], tuple[str, ...]] = {}
+
+    def packed(item: dict[str, Any]) -> Any:
+        """Each feature is packed as soon as it is parsed, which takes a quarter of the memory."""
+        if "geometry" not in item or "properties" not in item:
+            return item
+        row, shape = item["properties"] or {}, item["geometry"] and _wkb(item["geometry"])
+        return shape, fields.setdefault(tuple(row), tuple(row)), *row.values()
+
     try:
-        content = json.loads(source.read_text(encoding="utf-8-sig"))
-        rows = [feature["properties"] or {} for feature in content["features"]]
-        shapes = [f["geometry"] and _wkb(f["geometry"]) for f in content["features"]]
+        content = json.loads(source.read_text(encoding="utf-8-sig"), object_hook=packed)
         named = content.get("crs", {"properties": {"name": WGS84}})
         crs = str(named["properties"]["name"]) if named else ""
-        names = dict.fromkeys(key for row in rows for key in row)
-        columns = {name: [row.get(name) for row in rows] for name in names}
+        shapes = [feature[0] for feature in content["features"]]
+        columns = {name: [None] * len(shapes) for names in fields for name in names}
+        for place, (_, names, *row) in enumerate(content["features"]):
+            for name, value in zip(names, row, strict=True):
+                columns[name][place] = value
     except (
         ValueError, LookupError, TypeError, AttributeError, RecursionError, struct.error, shapely.errors.ShapelyError
     ) as error:  # fmt: skip

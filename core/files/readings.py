@@ -41,7 +41,8 @@ class Reading:
             return [list(row) for row in cells.itertuples(index=False)]
         with self.path.open(encoding=self.encoding, errors="replace", newline="") as file:
             try:
-                return list(itertools.islice(self.split(file), limit))
+                once = dict[str, str]().setdefault  # Most cells repeat another, and can share its memory.
+                return [list(map(once, row, row)) for row in itertools.islice(self.split(file), limit)]
             except csv.Error as error:
                 if limit:
                     return []

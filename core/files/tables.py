@@ -66,20 +66,20 @@ class Sheet:
         headings, units = [as_text(cell) for cell in rows[header]], _units(rows, header)
         top = header + 1 + bool(units)
         headings[0] = headings[0].lstrip("# ") or headings[0]
-        body = {f"{word} {number}": row for number, row in enumerate(rows[top:], top + 1)}
-        body = {where: row for where, row in body.items() if any(map(as_text, row)) and row != rows[header]}
-        if body and _is_total(next(reversed(body.values()))):
-            body.popitem()
-        for where, row in body.items():
-            if any(map(as_text, row[len(headings) :])):
+        body = [at for at in range(top, len(rows)) if any(map(as_text, rows[at])) and rows[at] != rows[header]]
+        if body and _is_total(rows[body[-1]]):
+            body.pop()
+        cells = np.full((len(body), len(headings)), "", object)
+        for padded, at in zip(cells, body, strict=True):
+            if any(map(as_text, rows[at][len(headings) :])):
                 raise InputError(
                     reading.path,
-                    f"{where} has more cells than the header. Put quotes round any cell that holds "
+                    f"{word} {at + 1} has more cells than the header. Put quotes round any cell that holds "
                     f"'{reading.separator}'.",
                 )
-        padded = [[*row, *[""] * len(headings)][: len(headings)] for row in body.values()]
-        cells = pd.DataFrame(padded, list(body), range(len(headings)), dtype=object)
-        return cls(reading.path, headings, cells, reading.decimal(rows[top:]), units)
+            padded[: len(rows[at])] = rows[at][: len(headings)]
+        frame = pd.DataFrame(cells, [f"{word} {at + 1}" for at in body], dtype=object, copy=False)
+        return cls(reading.path, headings, frame, reading.decimal(rows[top:]), units)
 
     def caption(self, place: int) -> str:
         return _caption(self.headings, self.units, place)

@@ -10,16 +10,22 @@ from numpy.typing import NDArray
 from ..survey.half_swaths import HalfSwaths
 from .places import Places
 
+_BATCH = 500  # Half-swaths. Their boxes hold several times as many positions as they do.
+
 
 def near(curves: HalfSwaths, positions: NDArray, radius: float) -> tuple[NDArray, NDArray]:
     """Pairs of a half-swath and a position that lies in it or within the radius, in the CRS's units."""
     reach = np.hypot(abs(curves.across), curves.along) + radius
     boxes = shapely.box(*(curves.positions - reach[:, None]).T, *(curves.positions + reach[:, None]).T)
-    rows, places = shapely.STRtree(shapely.points(positions)).query(boxes)
-    offsets = (positions[places] @ (1, 1j) - curves.middles[rows]) * np.exp(-1j * np.angle(curves.across[rows]))
-    beyond = np.maximum([abs(offsets.real) - abs(curves.across[rows]), abs(offsets.imag) - curves.along[rows]], 0)
-    close = np.hypot(*beyond) <= radius
-    return rows[close], places[close]
+    tree, pairs = shapely.STRtree(shapely.points(positions)), []
+    for some in np.array_split(np.arange(len(curves)), 1 + len(curves) // _BATCH):
+        found, places = tree.query(boxes[some])
+        rows = some[found]
+        offsets = (positions[places] @ (1, 1j) - curves.middles[rows]) * np.exp(-1j * np.angle(curves.across[rows]))
+        beyond = np.maximum([abs(offsets.real) - abs(curves.across[rows]), abs(offsets.imag) - curves.along[rows]], 0)
+        pairs.append(np.array([rows, places], np.int32)[:, np.hypot(*beyond) <= radius])
+    rows, places = np.hstack(pairs)
+    return rows, places
 
 
 def labelled(
