@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
@@ -24,6 +24,7 @@ compiling = Event()
 class _Running:
     """What a piece and the thread that waits for it tell each other."""
 
+    threads: int = 1  # That it has to itself
     done: float = 0.0
     stop: bool = False
 
@@ -37,6 +38,15 @@ def checkpoint(done: float = 0.0) -> None:
         running.done = max(running.done, done)
         if running.stop:
             raise Cancelled
+
+
+def side_by_side(function: Callable[[Piece], Result], parts: Iterable[Piece]) -> list[Result]:
+    """Inside a piece: the function's result for each part, in order, using any threads that would be idle."""
+    running = _running.get()
+    if not running or running.threads == 1:
+        return list(map(function, parts))
+    with ThreadPoolExecutor(running.threads, initializer=_running.set, initargs=(running,)) as executor:
+        return list(executor.map(function, parts))
 
 
 def _run_piece(function: Callable[[Piece], Result], piece: Piece, running: _Running) -> Result:
@@ -118,7 +128,7 @@ class Work:
             try:
                 for taken in range(len(pieces)):
                     for piece in pieces[taken + len(pending) : taken + 3 * threads]:
-                        running = _Running()
+                        running = _Running(1 if self.remote else max(threads // len(pieces), 1))
                         pending.append((executor.submit(_run_piece, function, piece, running), running))
                     while True:
                         finished = wait([pending[0][0]], timeout=0.1).done

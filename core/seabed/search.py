@@ -1,6 +1,7 @@
 """Moves that change which classes there are: merging, splitting, uncrossing and dropping."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..survey.response import DEGREES
 from ..tools.classification import MOST_CLASSES
+from ..work import side_by_side
 from .distinctness import CURVE_COST, FEWEST_INNER, LEAST_APART, SURELY_APART, cost, distinct
 from .fitting import Fit
 from .model import Model
@@ -34,15 +36,27 @@ def improved(fit: Fit) -> Fit:
 def enlarged(fit: Fit) -> Fit:
     """Try new curves on the whole sample, since the cells of a missed class may lie with several others."""
     for _ in range(3 if len(fit) < MOST_CLASSES else 0):
-        trials = [Fit.of(fit.sample, Fit.labels_by(model, fit.sample)).settled(1) for model in _proposals(fit)]
-        best = min((trial.settled(4) for trial in sorted(trials, key=cost)[:2]), key=cost)
-        if cost(best) > cost(fit) - CURVE_COST - 0.004 * len(fit.sample):
+        trials = side_by_side(partial(_tried, fit.sample), _proposals(fit))
+        starts = [labels for _, labels in sorted(trials, key=lambda trial: trial[0])[:2]]
+        best = min(side_by_side(partial(_settled, fit.sample), starts), key=cost)
+        to_beat = cost(fit) - CURVE_COST
+        if cost(best) > to_beat - 0.004 * len(fit.sample):
             break
         best = _pruned(_merged(best.settled(4)))
-        if cost(best) > cost(fit) - CURVE_COST:
+        if cost(best) > to_beat:
             break
         fit = best
     return fit
+
+
+def _tried(sample: Sample, model: Model) -> tuple[float, NDArray]:
+    """The cost and the labels that some curves lead to. A whole fit is too large to keep for every trial."""
+    trial = Fit.of(sample, Fit.labels_by(model, sample)).settled(1)
+    return cost(trial), trial.labels
+
+
+def _settled(sample: Sample, labels: NDArray) -> Fit:
+    return Fit.of(sample, labels).settled(4)
 
 
 def _proposals(fit: Fit) -> Iterator[Model]:
@@ -162,7 +176,7 @@ def _pruned(fit: Fit) -> Fit:
         suspects = [
             i for i in np.argsort(nearest * inner)[:3] if nearest[i] < 2 * LEAST_APART or inner[i] < 0.4 * inner.max()
         ]
-        trials = [_without(fit, index) for index in suspects]
+        trials = side_by_side(partial(_without, fit), suspects)
         costs = [
             cost(fewer) - sizes[index] * max(0.7 - 1.5 * inner[index] / inner.max(), 0)
             for fewer, index in zip(trials, suspects, strict=True)
