@@ -36,7 +36,7 @@ def _table_scores(x, y, classes, positions, fold_sets):
     for folds in fold_sets.to_numpy().T:
         examples = Examples(x.to_numpy("f4"), y, ones, folds, np.arange(len(y)) % 2, classes)
         design = Design(positions.to_numpy(float), folds, ones, 0)
-        held, _ = cross_validate(partial(standardised, LEARNERS["auto"]), examples, design, Work())
+        held, *_ = cross_validate(partial(standardised, LEARNERS["auto"]), examples, design, Work())
         found.append([held.scores(), position_alone(examples, design).scores()])
     return np.mean(found, axis=0)
 

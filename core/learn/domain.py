@@ -46,9 +46,10 @@ class Domain:
 
 def _spread_out(rows: NDArray) -> NDArray:
     """A bounded number of the rows, each as far as possible from those before it."""
-    kept, distances = [0], np.full(len(rows), np.inf)
+    kept, distances, rows = [0], np.full(len(rows), np.inf), rows.astype(float)
+    lengths = (rows**2).sum(axis=1)
     while len(kept) < min(len(rows), _MOST_ROWS):
-        distances = np.minimum(distances, ((rows - rows[kept[-1]]) ** 2).sum(axis=1))
+        distances = np.minimum(distances, lengths + lengths[kept[-1]] - 2 * (rows @ rows[kept[-1]]))
         kept.append(int(distances.argmax()))
     return np.array(kept)
 

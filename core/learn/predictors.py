@@ -117,8 +117,11 @@ class Scaled:
     @classmethod
     def standard(cls, x: NDArray) -> "Scaled":
         """Zero mean and unit variance, for the features that vary in these rows."""
-        known = np.ma.masked_invalid(x.astype(float))
-        centres, scales = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
+        known = np.isfinite(x)
+        counts = known.sum(axis=0).clip(1)
+        centres = x.sum(axis=0, dtype=float, where=known) / counts
+        rests = x - centres
+        scales = np.sqrt(np.square(rests, out=rests).sum(axis=0, where=known) / counts)
         columns = np.flatnonzero(scales > 1e-6 * abs(centres))
         return cls(columns, centres[columns].astype(np.float32), scales[columns].astype(np.float32))
 

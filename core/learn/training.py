@@ -140,13 +140,12 @@ class Trained(Tested):
         """With `voting`, the predictor is the vote of ten Monte-Carlo runs, and each fold has one such run."""
         examples, optimistic = lesson.examples, None
         design = lesson.design(folds if len(examples) < 5000 else min(folds, 5))
-        middle = 0.5 if voting or chessboard else 0.9
-        tried = partial(one_run, learner) if voting else learner
-        held, importance = cross_validate(tried, examples, design, work.part(0, middle), families)
+        middle = 0.5 if voting or chessboard else 1
+        tried, whole = (partial(one_run, learner), []) if voting else (learner, [partial(fit, learner, examples)])
+        held, importance, fitted = cross_validate(tried, examples, design, work.part(0, middle), families, whole)
         if voting or chessboard:
-            predictor, optimistic = monte_carlo(learner, examples, work.part(middle, 0.95))
-        if not voting:
-            (predictor,) = work.part(0.95, 1).map(partial(fit, learner), [examples])
+            vote, optimistic = monte_carlo(learner, examples, work.part(middle, 1))
+        predictor = vote if voting else fitted[0]
         test = tested(lesson, design, held, work)
         held = test.held
         predictor = calibrated(predictor, examples, held)

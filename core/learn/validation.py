@@ -1,8 +1,10 @@
 """Scores on samples that played no part in the fit."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import methodcaller
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -98,14 +100,20 @@ class HeldOut:
 
 
 def cross_validate(
-    learner: Learner, examples: Examples, design: Design, work: Work, families: Mapping[str, NDArray] | None = None
-) -> tuple[HeldOut, dict[str, float]]:
-    """And for each family of features, how much the held-out squared error grows when it is shuffled."""
-    found = work.map(partial(_fold, learner, examples, design, families or {}), design.pairs())
+    learner: Learner, examples: Examples, design: Design, work: Work, families: Mapping[str, NDArray] | None = None,
+    beside: Sequence[Callable[[], Any]] = (),
+) -> tuple[HeldOut, dict[str, float], list[Any]]:  # fmt: skip
+    """And for each family of features, how much the held-out squared error grows when it is shuffled.
+
+    Jobs `beside` share the threads with the folds, and their results come last.
+    """
+    folds = [partial(_fold, learner, examples, design, families or {}, pair) for pair in design.pairs()]
+    results = work.map(methodcaller("__call__"), [*beside, *folds])
+    found = results[len(beside) :]
     errors = sum((errors for _, _, errors in found), np.zeros(1 + len(families or {})))
     growths = ratio(errors[1:] - errors[0], max(design.votes.sum(), 1) if examples.classes else errors[0])
     held = HeldOut.of(examples, design, [(rows, predictions) for rows, predictions, _ in found])
-    return held, dict(zip(families or {}, growths.tolist(), strict=True))
+    return held, dict(zip(families or {}, growths.tolist(), strict=True)), results[: len(beside)]
 
 
 def _fold(

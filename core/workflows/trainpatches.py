@@ -80,6 +80,6 @@ def _compare(tool: TrainPatches, stack: Stack, lesson: Lesson, work: Work) -> di
         recipe = stack.recipe(COMPARED_FEATURES.get(features, (features,)), size, tool.levels)
         _, x = Sampler(stack.grid).features(recipe.sources(stack.bands), lesson.places, part.part(0, 0.1))
         learner, examples = _learner(tool, classifier, recipe), replace(lesson.examples, x=x)
-        held, _ = cross_validate(learner, examples, design, part.part(0.1, 1))
+        held, *_ = cross_validate(learner, examples, design, part.part(0.1, 1))
         found[classifier, features].append(float(held.scores()[1]))
     return found

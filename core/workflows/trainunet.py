@@ -57,7 +57,7 @@ def run(tool: TrainUNet, work: Work) -> UNetScores:
     start = _start(tool, earlier, lesson)
     rivals = [replace(start, improved=not start.improved, weights={})] * tool.compare
     parts = work.part(0.05, 0.85).parts(1 + len(rivals))
-    forest, _ = cross_validate(partial(standardised, random_forest), lesson.examples, design, work.part(0.03, 0.05))
+    forest, *_ = cross_validate(partial(standardised, random_forest), lesson.examples, design, work.part(0.03, 0.05))
     test = tested(lesson, design, course.held_out(start, design, parts[0]), work)
     rows = {NAMES[start.improved]: test.held}
     if len(test.held.rows):
