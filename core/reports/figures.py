@@ -12,9 +12,11 @@ NAVY, TEAL, ORANGE = "#2b3a7a", "#2a8c9b", "#d9642c"
 
 def new_figure(rows: int = 1, columns: int = 1, height: float = 3.2, **options: Any) -> tuple["Figure", list[Any]]:
     """A figure as wide as the page, and its axes. `height` is in inches for each row."""
-    from matplotlib.figure import Figure  # Slow to load, and a tool may be run without its report.
+    from matplotlib.backends.backend_agg import FigureCanvasAgg  # Slow to load, and a report may be unwanted.
+    from matplotlib.figure import Figure
 
     figure = Figure(figsize=(9.6, height * rows), dpi=100, layout="constrained")
+    FigureCanvasAgg(figure)  # Its text is then measured once, for both the layout and the picture.
     axes = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
     for panel in axes:
         panel.spines[["top", "right"]].set_visible(False)

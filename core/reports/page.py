@@ -1,6 +1,7 @@
 """The one design that every report shares."""
 
 import base64
+import gc
 import io
 import math
 from collections.abc import Iterable, Sequence
@@ -16,6 +17,8 @@ from ..tools.settings import settings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_KEPT_FIGURES = 6  # Each holds up to 15 MB in cycles, which only a full collection frees.
 
 
 @dataclass(frozen=True)
@@ -89,11 +92,15 @@ class Page:
 
     def figure(self, caption: str, figure: "Figure") -> None:
         image = io.BytesIO()
+        for axes in figure.axes:  # Otherwise each is measured over and over, to find room for its title.
+            axes.set_title(axes.get_title(), size=axes.title.get_fontsize(), y=1)
         if layout := figure.get_layout_engine():  # Saving would draw it once more to lay it out.
             layout.execute(figure)
             figure.set_layout_engine(None)
         figure.savefig(image, format="png", pil_kwargs={"compress_level": 3})
         self._parts.append({"kind": "figure", "text": caption, "png": base64.b64encode(image.getvalue()).decode()})
+        if sum(part["kind"] == "figure" for part in self._parts) % _KEPT_FIGURES == 0:
+            gc.collect()
 
     def write(self, staging: Staging, report: Path | None, tables: Path | None = None) -> None:
         """The page, which ends with the running tool's settings, and a folder of its tables."""
