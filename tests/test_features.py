@@ -136,7 +136,7 @@ def test_features_do_not_depend_on_the_tiles(tmp_path, monkeypatch):
         return found | terrain(tmp_path, 50 + GREY / 50)
 
     whole = both()
-    monkeypatch.setattr(features, "_READ", (16, 32))
+    monkeypatch.setattr(features, "READ", (16, 32))
     for name, values in both().items():
         assert values == pytest.approx(whole[name], rel=1e-5, abs=1e-7, nan_ok=True), name
 

@@ -294,9 +294,9 @@ def test_samples_that_cannot_train(site, options, message):
 def test_the_map_and_the_model_do_not_depend_on_tiles_or_threads(site, tmp_path, monkeypatch):
     site.train()
     stored, whole = site.model.read_bytes(), site.classify()
-    monkeypatch.setattr(features, "_READ", (32, 32))
+    monkeypatch.setattr(features, "READ", (32, 32))
     assert (site.classify() == whole).all()
-    monkeypatch.setattr(features, "_READ", (512, 4096))
+    monkeypatch.setattr(features, "READ", (512, 4096))
     samples = layer(POINTS, kind=list(NAMES[KINDS]))
     run(TrainPatches(input=[site.mosaic], samples=samples, class_field="kind", model=site.model), Work(workers=1))
     assert site.model.read_bytes() == stored

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
@@ -32,10 +31,12 @@ def labelled(
     curves: HalfSwaths, truth: Places, labels: NDArray, rows: NDArray, places: NDArray
 ) -> tuple[NDArray, Places]:
     """Of the pairs that `near` gave: the curves with a commonest label, and each one's nearest place with it."""
-    pairs = pd.DataFrame({"row": rows, "place": places, "label": labels[truth.stations[places]]})
-    pairs["distance"] = abs(truth.positions[places] @ (1, 1j) - curves.middles[rows])
-    pairs["votes"] = pairs.groupby(["row", "label"])["place"].transform("size")
-    pairs = pairs[pairs["votes"] == pairs.groupby("row")["votes"].transform("max")]
-    pairs = pairs[pairs.groupby("row")["label"].transform("nunique") == 1]
-    chosen = pairs.sort_values(["row", "distance"], kind="stable").drop_duplicates("row")
-    return chosen["row"].to_numpy(), replace(truth[chosen["place"].to_numpy()], white=chosen["row"].to_numpy() % 2)
+    kinds = np.unique(labels, return_inverse=True)[1].astype(np.int32)[truth.stations][places]
+    order = np.lexsort((abs((truth.positions @ (1, 1j))[places] - curves.middles[rows]), kinds, rows))
+    firsts = np.flatnonzero(np.diff(rows[order], prepend=-1) | np.diff(kinds[order], prepend=-1))
+    nearest, votes = order[firsts], np.diff(firsts, append=len(order))  # Of each label on each curve
+    own, most = rows[nearest], np.zeros(len(curves), int)
+    np.maximum.at(most, own, votes)
+    leading = votes == most[own]
+    chosen = nearest[leading & (np.bincount(own, leading)[own] == 1)]
+    return rows[chosen], replace(truth[places[chosen]], white=rows[chosen] % 2)

@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..work import Work
 from .bands import MOST_BANDS, Band
 from .class_maps import ClassMap
-from .features import FeatureGrid, Source, features_at, scattered
+from .features import READ, FeatureGrid, Source, features_at, scattered
 from .grid import Grid, Tile
 from .neighbourhoods import Moments, Value
 from .windows import Block, summed, window_means
@@ -77,7 +77,7 @@ class CellRows:
         """
         share = 4 * most / (self.cells.grid.height * self.cells.grid.width)
         while True:
-            found = work.map(partial(self._pairs, share), self.cells.tiles())
+            found = work.map(partial(self._pairs, share), self.cells.grid.cut(*READ))
             luck, pairs = map(np.concatenate, zip(*found, strict=True))
             if len(luck) >= most or share >= 1:
                 cells, beside = pairs[np.argsort(luck)[:most]].astype(float).swapaxes(0, 1)

@@ -21,7 +21,7 @@ from .styles import QUANTITY
 from .windows import Block, Measure
 from .writing import RasterOutputs
 
-_READ = (512, 2048)  # The most rows and columns read at once, without their halo
+READ = (512, 2048)  # The most rows and columns read at once, without their halo
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Source:
                 )
 
     def _block(self, wanted: NDArray, places: NDArray, rows: NDArray, columns: NDArray) -> tuple[Block, NDArray]:
-        """With the places that have data, which are wanted again."""
+        """With the places that have data."""
         halo, top, left = max(measure.size for measure in self.measures) // 2, int(rows.min()), int(columns.min())
         tile = Tile(top, left, int(rows.max()) + 1 - top, int(columns.max()) + 1 - left).grown(halo)
         with self.band.raster.reader() as reader:
@@ -66,14 +66,15 @@ class Source:
 
 @kernel
 def _cells(wanted: NDArray, rows: NDArray, columns: NDArray, height: int, width: int) -> tuple[NDArray, ...]:
-    """The wanted places that lie on a grid, and their whole rows and columns. Nothing is left wanted."""
+    """The wanted places that lie on a grid, and their whole rows and columns. Others stop being wanted."""
     found, count = np.empty((3, len(wanted)), np.int64), 0
     for place in range(len(wanted)):
         row, column = rows[place] + 1e-6, columns[place] + 1e-6
         if wanted[place] and 0 <= row < height and 0 <= column < width:
             found[0, count], found[1, count], found[2, count] = place, row, column
             count += 1
-        wanted[place] = False
+        else:
+            wanted[place] = False
     return found[0, :count], found[1, :count], found[2, :count]
 
 
@@ -81,12 +82,16 @@ def _cells(wanted: NDArray, rows: NDArray, columns: NDArray, height: int, width:
 def _keep_covered(
     values: NDArray, top: int, left: int, wanted: NDArray, places: NDArray, rows: NDArray, columns: NDArray
 ) -> int:
-    """Move the places with data to the front, with their rows and columns among the values, and count them."""
+    """Move the places with data to the front, with their rows and columns among the values, and count them.
+
+    Others stop being wanted.
+    """
     count = 0
     for at in range(len(places)):
         row, column = rows[at] - top, columns[at] - left
-        if not np.isnan(values[np.uint64(row), np.uint64(column)]):
-            wanted[places[at]] = True
+        if np.isnan(values[np.uint64(row), np.uint64(column)]):
+            wanted[places[at]] = False
+        else:
             places[count], rows[count], columns[count] = places[at], row, column
             count += 1
     return count
@@ -96,9 +101,9 @@ def _clusters(rows: NDArray, columns: NDArray) -> Sequence[NDArray | slice]:
     """The places, in sets that are each read at once."""
     if not len(rows):
         return []
-    if np.ptp(rows) < _READ[0] and np.ptp(columns) < _READ[1]:
+    if np.ptp(rows) < READ[0] and np.ptp(columns) < READ[1]:
         return [slice(None)]
-    return rows_by_key((rows - rows.min()) // _READ[0] * LONGEST_SIDE + (columns - columns.min()) // _READ[1])
+    return rows_by_key((rows - rows.min()) // READ[0] * LONGEST_SIDE + (columns - columns.min()) // READ[1])
 
 
 def features_at(sources: Sequence[Source], crs: str, x: NDArray, y: NDArray) -> tuple[NDArray, NDArray]:
@@ -133,8 +138,8 @@ class FeatureGrid:
     def tiles(self, outputs: int = 0) -> list[Tile]:
         """Each is read at once, and its features, or so many outputs, take 32 MB at most."""
         cells = min(2**23 // max(sum(source.width for source in self.sources), 8 * outputs), 2**17)
-        height = 2 ** int(math.log2(np.clip(min(_READ[0] / self.step, math.sqrt(cells)), 1, 256)))
-        width = 2 ** int(math.log2(max(min(_READ[1] / self.step, cells / height), 1)))
+        height = 2 ** int(math.log2(np.clip(min(READ[0] / self.step, math.sqrt(cells)), 1, 256)))
+        width = 2 ** int(math.log2(max(min(READ[1] / self.step, cells / height), 1)))
         return self.grid.cut(height, width)
 
     def features(self, tile: Tile) -> tuple[NDArray, NDArray]:

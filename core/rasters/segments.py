@@ -37,8 +37,9 @@ def cell_noise(bands: Sequence[Band]) -> float:
             changes += [change[np.isfinite(change)]] if np.isfinite(change).any() else []
             if len(changes) == 4:
                 break
-        ordered = np.sort(np.concatenate([[0.0], *changes]))
-        spreads.append(max(ordered[: 1 + len(ordered) * 4 // 5].mean() / 0.791, np.ptp(band.span()) / 500))
+        every = np.concatenate([[0], *changes], dtype=np.float32)
+        every.partition(last := len(every) * 4 // 5)
+        spreads.append(max(every[: 1 + last].mean(dtype=float) / 0.791, np.ptp(band.span()) / 500))
     return float(np.sqrt(np.mean(np.square(spreads))))
 
 

@@ -16,7 +16,7 @@ FOLK_COLOURS = {
     "mud": "#2b3a7a", "sandy mud": "#2a8c9b", "muddy sand": "#9ccb6e", "sand": "#f0cf5a", "mixed": "#b0669f",
     "coarse": "#d9642c",
 }  # fmt: skip
-_MOST_ROWS = 2000
+_MOST_ROWS, _MOST_DOTS = 2000, 5000
 _SHEPARD = {
     "sand": (86, 7, 7), "silt": (7, 86, 7), "clay": (7, 7, 86), "silty\nsand": (60, 32, 8), "sandy\nsilt": (32, 60, 8),
     "clayey\nsand": (58, 9, 33), "sandy\nclay": (33, 9, 58), "clayey\nsilt": (9, 58, 33), "silty\nclay": (9, 33, 58),
@@ -33,10 +33,12 @@ def grain_size_report(
     sieving: Sieving | None,
 ) -> Page:
     page = Page("Grain size", f"{len(names):,} samples from {source}.", cautions)
+    step = 1 + (len(names) - 1) // _MOST_DOTS
     colours = np.array([FOLK_COLOURS.get(name, FAINT) for name in results["folk7"]])
+    drawn = Shares(*(values[::step] for values in vars(shares).values()))
     figure, (folk, shepard) = new_figure(1, 2, height=4.8)
-    _folk(folk, shares, colours)
-    _shepard(shepard, shares, colours)
+    _folk(folk, drawn, colours[::step])
+    _shepard(shepard, drawn, colours[::step])
     for name in (name for name in FOLK_COLOURS if name in results["folk7"]):
         folk.scatter([], [], color=FOLK_COLOURS[name], label=name)
     if set(results["folk7"]) != {None}:
@@ -44,7 +46,7 @@ def grain_size_report(
     page.figure(
         "Each dot is a sample, nearer the corner that it has most of, and coloured by its EMODnet class. As is usual, "
         "Folk's gravel axis is stretched near 0. Shepard's triangle ignores gravel, and shows only samples whose mud "
-        "was split into silt and clay.",
+        "was split into silt and clay." + f" One sample in {step} is drawn." * (step > 1),
         figure,
     )
     if sieving:

@@ -136,11 +136,13 @@ def find_sieves(path: Path, sizes_run: str, unit: str, above: int | None, work: 
         raise InputError(path, f"a sieve size is negative, which it cannot be in {unit}. Choose UNIT.")
     places = sorted(phi, key=lambda place: phi[place])
     weights = np.column_stack([sheet.numbers(place) for place in places])
-    kept = np.isfinite(weights).any(axis=1) | (sheet.cells.map(as_text) != "").sum(axis=1).gt(1).to_numpy()
-    sheet = replace(sheet, cells=sheet.cells[kept])
-    _check(sheet, weights[kept])
+    kept = np.isfinite(weights).any(axis=1)
+    kept[~kept] = (sheet.cells[~kept].map(as_text) != "").sum(axis=1) > 1
+    if not kept.all():
+        sheet, weights = replace(sheet, cells=sheet.cells[kept]), weights[kept]
+    _check(sheet, weights)
     _warn_of_neighbours(sheet, places, math.isinf(phi[places[-1]]), work)
-    weights = np.nan_to_num(weights[kept])
+    weights = np.nan_to_num(weights, copy=False)
     total = np.where(weights.any(axis=1), weights.sum(axis=1), np.nan)
     apertures = np.array([phi[place] for place in places if math.isfinite(phi[place])])
     retained = 100 * weights.cumsum(axis=1)[:, : len(apertures)] / total[:, None]
@@ -196,11 +198,11 @@ def _unit(candidate: _Candidate) -> str:
 
 
 def _check(sheet: Sheet, weights: NDArray) -> None:
-    if not np.nan_to_num(weights).any():
+    if not (abs(weights) > 0).any():
         raise InputError(sheet.path, "it has sieve sizes but no weights. Choose the table that holds the data.")
     sheet.refuse((weights < 0).any(axis=1), "has a negative weight. Correct it, or leave the cell empty.")
-    steps = np.nan_to_num(np.diff(weights, axis=1))
-    one_way = max((steps >= 0).all(axis=1).mean(), (steps <= 0).all(axis=1).mean()) > 0.5  # Some may be mistyped.
+    falls, rises = (way(weights[:, 1:], weights[:, :-1]).any(axis=1) for way in (np.less, np.greater))
+    one_way = min(falls.mean(), rises.mean()) < 0.5  # Some may be mistyped.
     if one_way and np.nanmax(weights) < 101 and (np.nansum(weights, axis=1) > 150).any():
         raise InputError(sheet.path, "its values look cumulative. Give the weight or share retained on each sieve.")
 

@@ -2,7 +2,7 @@
 
 import mmap
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
@@ -13,7 +13,7 @@ from ..compiled import formula, kernel
 from ..errors import InputError
 from ..work import checkpoint
 
-_WINDOW = 48 << 20
+_WINDOW = 16 << 20
 
 
 def first_bytes(path: Path, count: int) -> bytes:
@@ -34,14 +34,21 @@ def mapped(path: Path | str) -> NDArray:
         os.close(descriptor)
 
 
-def bytes_between(file: BinaryIO, start: int, stop: int) -> bytes | memoryview:
-    """Few are quicker to read, and many to map. Mapped ones hold memory only while they are kept."""
-    if stop - start > 1 << 17:
-        found: bytes | memoryview = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))[start:stop]
+def bytes_in(file: BinaryIO, spans: Sequence[tuple[int, int]]) -> bytes | memoryview:
+    """From each start to its stop, joined. Few are quicker to read, and many to map.
+
+    Mapped ones hold memory only while they are kept.
+    """
+    wanted, parts = sum(stop - start for start, stop in spans), list[bytes | memoryview]()
+    if any(stop - start > 1 << 17 for start, stop in spans):
+        whole = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        parts = [whole[start:stop] for start, stop in spans]
     else:
-        file.seek(start)
-        found = file.read(stop - start)
-    if len(found) != stop - start:
+        for start, stop in spans:
+            file.seek(start)
+            parts.append(file.read(stop - start))
+    found = parts[0] if len(parts) == 1 else b"".join(parts)
+    if len(found) != wanted:
         raise OSError("it ends early")
     return found
 

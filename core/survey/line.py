@@ -14,7 +14,7 @@ from ..acoustics.sonar_equation import TERMS
 from ..compiled import f4, i4, kernel, span
 from ..errors import InputError
 from ..files.crs import Projection
-from ..sonar.records import bytes_between
+from ..sonar.records import bytes_in
 from ..work import checkpoint
 
 FORMAT, FORMAT_VERSION = "benthoscope line", 1
@@ -157,13 +157,11 @@ class Line:
                 count, rest = divmod(file.seek(0, io.SEEK_END) - zero, dtype.itemsize)
                 if rest or count != {"pings": self.pings, "blocks": max(count, 1)}.get(name, self.soundings):
                     raise ValueError("the wrong length")
-                parts = [
-                    bytes_between(file, zero + start * dtype.itemsize, zero + stop * dtype.itemsize)
-                    for start, stop in ([(0, count)] if stretches is None else stretches)
-                ]
+                rows = [(0, count)] if stretches is None else stretches
+                found = bytes_in(file, [(zero + a * dtype.itemsize, zero + b * dtype.itemsize) for a, b in rows])
         except (OSError, ValueError) as error:
             raise _damaged(Path(path)) from error
-        return np.frombuffer(parts[0] if len(parts) == 1 else b"".join(parts), dtype)
+        return np.frombuffer(found, dtype)
 
     def first(self, start: int, stop: int) -> NDArray:
         """The index of the first sounding of each of these pings, and of the one after them."""

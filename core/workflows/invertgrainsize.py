@@ -22,7 +22,7 @@ from ..survey.medians import medians_of_others
 from ..tools.angular import Calibration, InvertGrainSize
 from ..work import Work
 
-_BATCH = 5000  # Curves
+_BATCH = 1000  # Curves
 _COLUMNS = (
     Column("mean_phi", float, 2), Column("mean_mm", float, 4), Column("phi_from", float, 2), Column("phi_to", float, 2),
     Column("sediment", str), Column("misfit", float, 2), Column("basis", str),
@@ -108,17 +108,20 @@ def _calibrated(
         off = len(phi) - len(np.unique(owners))
         work.warn(f"{len(phi) - len(used):,} {left}, and were left out. {off:,} of those lie off the survey.")
     touching = sparse.csr_matrix((np.ones(len(rows), np.float32), (owners, rows)), (len(phi), len(curves)))[used]
-    counts = touching @ np.isfinite(curves.levels)
-    levels = touching @ np.nan_to_num(curves.levels) / np.where(counts > 0, counts, np.nan)
-    offsets = inversion.offsets(levels, phi[used])
+    seen, filled = np.isfinite(curves.levels).astype(np.float32), np.nan_to_num(curves.levels)
+    batches = np.array_split(np.arange(len(used)), 1 + len(used) // _BATCH)
+
+    def levels(some: NDArray) -> NDArray:
+        counts = touching[some] @ seen
+        return np.asarray(touching[some] @ filled / np.where(counts > 0, counts, np.nan))
+
+    offsets = np.concatenate([inversion.offsets(levels(some), phi[used[some]]) for some in batches])
     offset = float(np.median(offsets)) if tool.offset is None else tool.offset
     if tool.offset is None and len(used) < 3:
         work.warn(f"The offset rests on {len(used)} samples, too few to test it.")
         return offset, None
-    levels += medians_of_others(offsets)[:, None] if tool.offset is None else offset
-    estimated = np.concatenate(
-        [inversion(part)["mean_phi"] for part in np.array_split(levels, 1 + len(used) // _BATCH)]
-    )
+    held_out = medians_of_others(offsets) if tool.offset is None else np.full(len(used), offset)
+    estimated = np.concatenate([inversion(levels(some) + held_out[some, None])["mean_phi"] for some in batches])
     estimated = np.nan_to_num(estimated, nan=GRAIN_SIZES[0])
     error, spread = np.sqrt(np.mean((estimated - phi[used]) ** 2)), phi[used].std()
     tell = work.warn if error > max(spread, 0.5) else work.log
