@@ -1,17 +1,16 @@
 """What a raster holds under points, lines and polygons."""
 
-import math
-from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import partial
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from ..columns import rows_by_key
+from ..columns import Columns, rows_by_key
 from ..compiled import kernel
 from ..work import Work, checkpoint
 from .aligned import Raster, Reader, cell_metres
@@ -20,6 +19,28 @@ from .class_maps import ClassMap
 from .grid import TILE, Grid, Tile
 
 _OVERLAP = 128  # Cells by which tiles reach into the next, so that a small shape lies within one
+_MOST_POINTS, _MOST_CELLS = 1000, 250_000  # That are covered at a time
+
+
+@dataclass(frozen=True)
+class _Shapes(Columns):
+    """In a grid's rows and columns, of which `sizes` gives the metres."""
+
+    shapes: NDArray
+    middles: NDArray
+    sizes: NDArray
+    starts: NDArray  # Of the cells that each may reach
+    stops: NDArray
+
+
+class _Cover(NamedTuple):
+    """A window of one tile for each of some shapes."""
+
+    owners: NDArray  # The shapes' places
+    tile: Tile
+    corners: NDArray  # Of the windows, within the tile
+    inside: NDArray  # Which of their cells are covered, shape (owners, rows, columns)
+    distances: NDArray  # Squared, from the shapes' middles
 
 
 def majority_classes(classes: ClassMap, shapes: NDArray, radius: float, work: Work) -> tuple[list[int | None], NDArray]:
@@ -27,137 +48,154 @@ def majority_classes(classes: ClassMap, shapes: NDArray, radius: float, work: Wo
 
     A tie goes to the class that lies nearest the shape's middle. A shape without a class gets None.
     """
-    found = _for_each(partial(_majority, classes), classes.raster, shapes, radius, work)
-    return [pair and pair[0] for pair in found], np.array([pair[1] if pair else np.nan for pair in found])
+    codes, shares = _for_each(partial(_majority, classes), 2, classes.raster, shapes, radius, work).T
+    return [int(code) if share > 0 else None for code, share in zip(codes, shares, strict=True)], shares
 
 
 def band_means(raster: Raster, shapes: NDArray, radius: float, work: Work) -> NDArray:
     """Shape (shapes, bands), with NaN where there are no data."""
-    found = _for_each(partial(_means, every_band(raster, work.part(0, 0.1))), raster, shapes, radius, work.part(0.1, 1))
-    return np.array([np.full(len(raster.bands), np.nan) if means is None else means for means in found])
+    bands = every_band(raster, work.part(0, 0.1))
+    return _for_each(partial(_means, bands), len(bands), raster, shapes, radius, work.part(0.1, 1))
 
 
-# Tiles of the grid, each with a part of it, which of that part's cells one shape covers, and how far they lie from
-# the shape's middle.
-Cover = Iterator[tuple[Tile, tuple[slice, slice], NDArray, NDArray]]
-
-
-def _majority(classes: ClassMap, reader: Reader, cover: Cover, cache: dict) -> tuple[int, float] | None:
-    votes, nearest = Counter[int](), dict[int, float]()
-    for tile, part, inside, distances in cover:
-        if tile not in cache:
-            cache[tile] = classes.read(classes.grid, tile, reader)
-        counts, least = _tally(cache[tile].cells[part], inside, distances, len(cache[tile].codes) + 1)
-        for number in counts[1:].nonzero()[0].tolist():
-            code = cache[tile].codes[number]
-            votes[code] += int(counts[number + 1])
-            nearest[code] = min(nearest.get(code, math.inf), least[number + 1])
-    best = max(votes, key=lambda code: (votes[code], -nearest[code], -code), default=None)
-    return None if best is None else (best, votes[best] / votes.total())
+def _majority(classes: ClassMap, reader: Reader, count: int, covers: Iterator[_Cover]) -> NDArray:
+    read, tallies = lru_cache(16)(lambda tile: classes.read(classes.grid, tile, reader)), [np.empty((4, 0))]
+    for owners, tile, *windows in covers:
+        counts, least = _tally(read(tile).cells, len(read(tile).codes) + 1, *windows)[..., 1:]
+        own, number = seen = counts.nonzero()
+        tallies.append(np.array([owners[own], np.take(read(tile).codes, number), counts[seen], least[seen]]))
+    *keys, counts, least = np.hstack(tallies)
+    (places, codes), key = np.unique(keys, axis=1, return_inverse=True)
+    owners, votes, nearest = places.astype(int), np.bincount(key.ravel(), counts), np.full(len(codes), np.inf)
+    np.minimum.at(nearest, key.ravel(), least)
+    order = np.lexsort((codes, nearest, -votes, owners))
+    best, found = order[np.diff(owners[order], prepend=-1) > 0], np.full((count, 2), np.nan)
+    found[owners[best]] = np.column_stack([codes, votes / np.bincount(owners, votes)[owners]])[best]
+    return found
 
 
 @kernel
-def _tally(numbers: NDArray, inside: NDArray, distances: NDArray, count: int) -> tuple[NDArray, NDArray]:
-    """How many of the cells inside have each number, and the least of their distances."""
-    counts, least = np.zeros(count, np.int64), np.full(count, np.inf)
-    for row in range(inside.shape[0]):
-        for column in range(inside.shape[1]):
-            if inside[row, column]:
-                counts[numbers[row, column]] += 1
-                if distances[row, column] < least[numbers[row, column]]:
-                    least[numbers[row, column]] = distances[row, column]
-    return counts, least
+def _tally(numbers: NDArray, count: int, corners: NDArray, inside: NDArray, distances: NDArray) -> NDArray:
+    """For each window, how many of the cells inside have each number, and the least of their distances."""
+    found = np.zeros((2, len(inside), count))
+    for own, row, column in np.ndindex(inside.shape):
+        if inside[own, row, column]:
+            number = numbers[corners[own, 0] + row, corners[own, 1] + column]
+            found[0, own, number] += 1
+            if found[0, own, number] == 1 or distances[own, row, column] < found[1, own, number]:
+                found[1, own, number] = distances[own, row, column]
+    return found
 
 
-def _means(bands: list[Band], reader: Reader, cover: Cover, cache: dict) -> NDArray:
-    sums, counts = np.zeros((2, len(bands)))
-    for tile, part, inside, _ in cover:
-        if tile not in cache:
-            cache[tile] = np.array([band.read(reader, tile) for band in bands])
-        values = cache[tile][(slice(None), *part)][:, inside]
-        sums, counts = sums + np.nansum(values, axis=1, dtype=float), counts + np.isfinite(values).sum(axis=1)
+def _means(bands: list[Band], reader: Reader, count: int, covers: Iterator[_Cover]) -> NDArray:
+    read = lru_cache(16)(lambda tile: np.array([band.read(reader, tile) for band in bands]))
+    sums, counts = np.zeros((2, count, len(bands)))
+    for owners, tile, corners, inside, _ in covers:
+        _add(sums, counts, read(tile), owners, corners, inside)
     return np.asarray(sums / np.where(counts > 0, counts, np.nan))
 
 
-def _for_each(summary: Callable[..., Any], raster: Raster, shapes: NDArray, radius: float, work: Work) -> list[Any]:
-    """A summary for each shape, or None. Shapes are taken tile by tile, so that each tile is read about once."""
-    grid = raster.grid
+@kernel
+def _add(sums: NDArray, counts: NDArray, values: NDArray, owners: NDArray, corners: NDArray, inside: NDArray) -> None:
+    for own, row, column in np.ndindex(inside.shape):
+        for band in range(len(values) if inside[own, row, column] else 0):
+            value = values[band, corners[own, 0] + row, corners[own, 1] + column]
+            if not np.isnan(value):
+                sums[owners[own], band] += value
+                counts[owners[own], band] += 1
+
+
+def _for_each(
+    summary: Callable[..., NDArray], width: int, raster: Raster, shapes: NDArray, radius: float, work: Work
+) -> NDArray:
+    """So many numbers for each shape, or NaN. Shapes are taken tile by tile, so that each tile is read about once."""
+    grid, found = raster.grid, np.full((len(shapes), width), np.nan)
     in_cells = shapely.transform(shapes, lambda points: np.column_stack(grid.places(*points.T)))
-    present = np.flatnonzero(~shapely.is_missing(in_cells))
-    bounds = shapely.bounds(in_cells[present]).reshape(-1, 2, 2)
-    middles = bounds.mean(axis=1)
-    sizes = cell_metres(grid, middles[:, 0].clip(0, grid.height))[::-1].T if len(present) else middles
-    groups = rows_by_key(((bounds[:, 0] - radius / sizes) // TILE).clip(-1, 1e6) @ (2e6, 1))
-    results: list[Any] = [None] * len(shapes)
-    pieces = [(in_cells[present[group]], sizes[group]) for group in groups]
-    for group, found in zip(groups, work.map(partial(_summarise, summary, raster, radius), pieces), strict=True):
-        for index, result in zip(present[group], found, strict=True):
-            results[index] = result
-    return results
-
-
-def _summarise(summary: Callable[..., Any], raster: Raster, radius: float, piece: tuple[NDArray, NDArray]) -> list[Any]:
-    results, cache = list[Any](), dict[Tile, Any]()
-
-    def bounded(cover: Cover) -> Cover:
-        for part in cover:
-            if len(cache) > 16:
-                cache.clear()
-            yield part
-
-    with raster.reader() as reader:
-        for shape, size in zip(*piece, strict=True):
-            checkpoint(len(results) / len(piece[0]))
-            results.append(summary(reader, bounded(_cover(raster.grid, shape, size, radius)), cache))
-    return results
-
-
-def _cover(grid: Grid, shape: shapely.Geometry, size: NDArray, radius: float) -> Cover:
-    """Cells whose centres are in the shape or within the radius, and those that a point or line touches.
-
-    The shape is in rows and columns, of which `size` gives the metres.
-    """
-    bounds = shapely.bounds(shape).tolist()
-    middle, point = ((bounds[0] + bounds[2]) / 2, (bounds[1] + bounds[3]) / 2), isinstance(shape, shapely.Point)
-    if point:
-        touched = np.floor([middle])
-    else:
-        on_ground = shapely.transform(shape, lambda points: points * size)
-        reached = on_ground.buffer(radius) if radius else on_ground
-        shapely.prepare(reached)
-        nearby = shapely.clip_by_rect(shape, -1, -1, grid.height + 1, grid.width + 1) if shape.length else shape
-        path = shapely.point_on_surface(shape) if shape.area else shapely.segmentize(nearby, 0.25)
-        touched = np.floor(shapely.get_coordinates(path))
-    down, across = (
-        _spans(bounds[way] - radius / size[way], bounds[way + 2] + radius / size[way], side)
-        for way, side in enumerate((grid.height, grid.width))
+    bounds = np.nan_to_num(shapely.bounds(in_cells), nan=-1e12).reshape(-1, 2, 2)
+    middles, sides = bounds.mean(axis=1), (grid.height, grid.width)
+    sizes = cell_metres(grid, middles[:, 0].clip(0, grid.height))[::-1].T
+    starts, stops = (
+        edge.clip(0, sides).astype(int) for edge in (bounds[:, 0] - radius / sizes, bounds[:, 1] + radius / sizes + 1)
     )
-    for rows, columns in product(down, across):
-        checkpoint()
-        x, y = np.arange(rows.start + 0.5, rows.stop)[:, None], np.arange(columns.start + 0.5, columns.stop)
-        squares = ((x - middle[0]) * size[0]) ** 2 + ((y - middle[1]) * size[1]) ** 2
-        inside = squares <= radius**2 if point else shapely.contains_xy(reached, x * size[0], y * size[1])
-        if _mark(inside, touched, rows.start, columns.start):
-            part = [slice(own.start % TILE, own.start % TILE + len(own)) for own in (rows, columns)]
-            top, left = rows.start - part[0].start, columns.start - part[1].start
-            tile = Tile(top, left, min(TILE + _OVERLAP, grid.height - top), min(TILE + _OVERLAP, grid.width - left))
-            yield tile, (part[0], part[1]), inside, squares
+    reaching = np.flatnonzero((starts < stops).all(axis=1))
+    groups = [reaching[rows] for rows in rows_by_key(starts[reaching] // TILE @ (grid.width, 1))]
+    pieces = [_Shapes(in_cells, middles, sizes, starts, stops)[group] for group in groups]
+    for group, own in zip(groups, work.map(partial(_summarise, summary, raster, radius), pieces), strict=True):
+        found[group] = own
+    return found
+
+
+def _summarise(summary: Callable[..., NDArray], raster: Raster, radius: float, piece: _Shapes) -> NDArray:
+    with raster.reader() as reader:
+        return summary(reader, len(piece), _covers(raster.grid, piece, radius))
+
+
+def _covers(grid: Grid, piece: _Shapes, radius: float) -> Iterator[_Cover]:
+    """Points of a small radius share a tile, and are covered many at a time."""
+    extents, points = piece.stops - piece.starts, shapely.get_type_id(piece.shapes) == 0
+    small = points & (extents <= _OVERLAP).all(axis=1)
+    extent, together = extents[small].max(axis=0, initial=1), np.flatnonzero(small)
+    step = min(_MOST_CELLS // extent.prod(), _MOST_POINTS)
+    for owners in (together[at : at + step] for at in range(0, len(together), step)):
+        checkpoint(owners[0] / len(piece) * small.mean())
+        yield _cover(grid, piece, owners, piece.starts[owners], extent, partial(_near, piece.middles[owners], radius))
+    for done, own in enumerate(np.flatnonzero(~small), len(together)):
+        shape, size = piece.shapes[own], piece.sizes[own]
+        test = partial(_near, piece.middles[[own]], radius) if points[own] else _within(grid, shape, size, radius)
+        for rows, columns in product(*map(_spans, piece.starts[own].tolist(), piece.stops[own].tolist())):
+            checkpoint(done / len(piece))
+            corner = np.array([[rows.start, columns.start]])
+            if (cover := _cover(grid, piece, np.array([own]), corner, (len(rows), len(columns)), test)).inside.any():
+                yield cover
+
+
+def _cover(
+    grid: Grid, piece: _Shapes, owners: NDArray, corners: NDArray, extent: Any, test: Callable[..., NDArray]
+) -> _Cover:
+    """`test` takes the rows and columns of the windows' cells, and their distances."""
+    (down, across), (height, width) = piece.middles[owners].T[..., None, None], piece.sizes[owners].T[..., None, None]
+    rows = corners[:, 0, None, None] + np.arange(extent[0])[:, None]
+    columns = corners[:, 1, None, None] + np.arange(extent[1])
+    distances = ((rows + 0.5 - down) * height) ** 2 + ((columns + 0.5 - across) * width) ** 2
+    inside = test(rows, columns, distances) & (rows < grid.height) & (columns < grid.width)
+    top, left = (corners[0] // TILE * TILE).tolist()
+    tile = Tile(top, left, min(TILE + _OVERLAP, grid.height - top), min(TILE + _OVERLAP, grid.width - left))
+    return _Cover(owners, tile, corners - (top, left), inside, distances)
+
+
+def _near(points: NDArray, radius: float, rows: NDArray, columns: NDArray, distances: NDArray) -> NDArray:
+    """Each point's own cell, and those whose centres are within the radius."""
+    row, column = np.floor(points).T[..., None, None]
+    return np.asarray((distances <= radius**2) | (rows == row) & (columns == column))
+
+
+def _within(grid: Grid, shape: shapely.Geometry, size: NDArray, radius: float) -> Callable[..., NDArray]:
+    """A test for cells whose centres are in the shape or within the radius, and those that a line touches."""
+    on_ground = shapely.transform(shape, lambda points: points * size)
+    reached = on_ground.buffer(radius) if radius else on_ground
+    shapely.prepare(reached)
+    nearby = shapely.clip_by_rect(shape, -1, -1, grid.height + 1, grid.width + 1) if shape.length else shape
+    path = shapely.point_on_surface(shape) if shape.area else shapely.segmentize(nearby, 0.25)
+    touched = np.floor(shapely.get_coordinates(path))
+
+    def test(rows: NDArray, columns: NDArray, _: NDArray) -> NDArray:
+        inside = shapely.contains_xy(reached, (rows + 0.5) * size[0], (columns + 0.5) * size[1])
+        _mark(inside[0], touched, rows.flat[0], columns.flat[0])
+        return np.asarray(inside)
+
+    return test
 
 
 @kernel
-def _mark(inside: NDArray, cells: NDArray, top: int, left: int) -> bool:
-    """Set those of the cells that lie in this part of the grid, and say whether any of the part is now set."""
+def _mark(inside: NDArray, cells: NDArray, top: int, left: int) -> None:
+    """Set those of the cells that lie in this part of the grid."""
     for row, column in cells:
         if 0 <= row - top < inside.shape[0] and 0 <= column - left < inside.shape[1]:
             inside[int(row - top), int(column - left)] = True
-    return bool(inside.any())
 
 
-def _spans(low: float, high: float, side: int) -> list[range]:
-    """The cells of one axis from `low` to `high`, cut where tiles meet."""
-    start, stop = int(min(max(low, 0), side)), int(min(max(high + 1, 0), side))
-    if start < stop <= start - start % TILE + TILE + _OVERLAP:
+def _spans(start: int, stop: int) -> list[range]:
+    """The cells of one axis, cut where tiles meet."""
+    if stop <= start - start % TILE + TILE + _OVERLAP:
         return [range(start, stop)]
-    return [
-        range(max(at, start), min(at + TILE, stop)) for at in range(start - start % TILE, stop, TILE) if start < stop
-    ]
+    return [range(max(at, start), min(at + TILE, stop)) for at in range(start - start % TILE, stop, TILE)]

@@ -51,8 +51,8 @@ class Meetings:
         looks = sample.looks
         first = np.searchsorted(looks.cell, np.arange(len(sample) + 2))
         pairs = _pairs(first, sample.neighbours, looks.half, looks.band)
-        sides = looks.half[pairs].astype(np.int64)
-        keys, link = np.unique(sides[0] * halves + sides[1], return_inverse=True)
+        link = looks.half[pairs[0]].astype(np.int64) * halves + looks.half[pairs[1]]
+        link = np.searchsorted(keys := np.unique(link), link)
         kept = np.random.default_rng(0).random(len(link)) * np.bincount(link)[link] < _MOST_PAIRS
         pairs, link = pairs[:, kept], link[kept]
         counts, one, other, both = (
@@ -161,7 +161,7 @@ def _offsets(sides: NDArray, uneven: NDArray, half: NDArray, place: NDArray) -> 
 @kernel
 def _pairs(first: NDArray, neighbours: NDArray, half: NDArray, band: NDArray) -> NDArray:
     """Each look with the next one of a later side, in its own cell or else in one beside it."""
-    pairs, count = np.empty((2, 2 * len(half)), np.int64), 0
+    pairs, count = np.empty((2, 2 * len(half)), np.int32), 0
     for cell in range(len(neighbours)):
         for look in range(first[cell], first[cell + 1]):
             found = 0

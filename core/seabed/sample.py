@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,8 +43,7 @@ class Sample:
         whole = grid.height * grid.width <= MOST_CELLS
         windows = gridding.runs_by_tile(survey, 0, TILE if whole else WINDOW)
         pieces = [(*piece, None) for piece in windows.items()] if whole else _chosen(windows, *grid.places(*stations.T))
-        parts = [part for found in work.map(partial(_window, baseline, gridding), pieces) for part in found]
-        looks = Looks.joined(parts)
+        looks = Looks.joined([*chain.from_iterable(work.map(partial(_window, baseline, gridding), pieces))])
         looks = looks[np.argsort(looks.cell, kind="stable")]
         new = np.diff(looks.cell, prepend=-1) > 0
         keys = looks.cell[new]
@@ -140,12 +140,11 @@ def _chosen(windows: dict[Tile, list[Run]], rows: NDArray, columns: NDArray) -> 
 
 
 def _window(baseline: Baseline, gridding: Gridding, piece: Piece) -> list[Looks]:
-    (tile, runs, wanted), found = piece, []
-    for looks in baseline.looks(gridding, tile, runs):
-        rows, columns = np.divmod(looks.cell.astype(np.int64), tile.width)
-        looks = replace(looks, cell=(tile.row + rows) * _ROW + tile.column + columns)
-        found.append(looks if wanted is None else looks[np.isin(looks.cell, wanted)])
-    return found
+    tile, runs, wanted = piece
+    keys = _keys(*np.ogrid[tile.slices]).ravel()
+    kept = np.ones(len(keys), bool) if wanted is None else np.isin(keys, wanted)
+    found = (looks[np.flatnonzero(kept[looks.cell])] for looks in baseline.looks(gridding, tile, runs))
+    return [replace(looks, cell=keys[looks.cell]) for looks in found]
 
 
 @kernel
