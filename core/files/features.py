@@ -174,7 +174,7 @@ def read_layer(source: Path | Layer) -> Layer:
 
     def packed(item: dict[str, Any]) -> Any:
         """Each feature is packed as soon as it is parsed, which takes a quarter of the memory."""
-        if "geometry" not in item or "properties" not in item:
+        if item.get("type") != "Feature" or "geometry" not in item:
             return item
         row, shape = item["properties"] or {}, item["geometry"] and _wkb(item["geometry"])
         return shape, fields.setdefault(tuple(row), tuple(row)), *row.values()

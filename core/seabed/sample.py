@@ -1,6 +1,6 @@
 """The bounded sample of coarse cells from which the classes are learnt."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -18,12 +18,12 @@ from ..work import Work
 from .looks import Baseline, Looks
 
 MOST_CELLS = 100_000  # Beside which every line and every station is in the sample
-WINDOW, _STRIP = 48, 4  # Cells
+WINDOW, _STRIP, _SQUARE = 48, 4, 192  # Cells
 # Rows and columns to each neighbour. The first four come before a cell, and the last four are opposite them.
 _STEPS = np.array([(0, -1), (-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1)])
 _ROW = 1 << 20
 
-Piece = tuple[Tile, Sequence[Run], NDArray | None]  # A window, and the keys of the cells to keep if not all
+Piece = tuple[Tile, Sequence[Run], NDArray]  # A window, and the keys of the cells to keep
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,12 @@ class Sample:
     def of(cls, survey: Survey, baseline: Baseline, gridding: Gridding, stations: NDArray, work: Work) -> "Sample":
         """`stations` are positions that must be in it."""
         grid = gridding.grid
-        whole = grid.height * grid.width <= MOST_CELLS
-        windows = gridding.runs_by_tile(survey, 0, TILE if whole else WINDOW)
-        pieces = [(*piece, None) for piece in windows.items()] if whole else _chosen(windows, *grid.places(*stations.T))
+        pieces: list[Piece]
+        if grid.height * grid.width <= MOST_CELLS:
+            pieces = [(tile, runs, _keys_in(tile)) for tile, runs in gridding.runs_by_tile(survey, 0, TILE).items()]
+        else:
+            windows, squares = (gridding.runs_by_tile(survey, 0, side) for side in (WINDOW, _SQUARE))
+            pieces = _joined(_chosen(windows, *grid.places(*stations.T)), squares)
         looks = Looks.joined([*chain.from_iterable(work.map(partial(_window, baseline, gridding), pieces))])
         looks = looks[np.argsort(looks.cell, kind="stable")]
         new = np.diff(looks.cell, prepend=-1) > 0
@@ -108,6 +111,10 @@ def _keys(rows: NDArray, columns: NDArray) -> NDArray:
     return np.asarray(rows * _ROW + columns)
 
 
+def _keys_in(tile: Tile) -> NDArray:
+    return _keys(*np.ogrid[tile.slices]).ravel()
+
+
 def _spread(count: int) -> NDArray:
     """Numbers from 0 to 1, of which those below any limit are evenly spaced, yet without a period."""
     return np.arange(count) * (5**0.5 - 1) / 2 % 1
@@ -131,7 +138,7 @@ def _chosen(windows: dict[Tile, list[Run]], rows: NDArray, columns: NDArray) -> 
     period = min(_STRIP * (len(for_lines) - whole) // whole * 2, WINDOW)
     cells = np.indices((WINDOW,) * 2).reshape(2, -1)
     lattice = cells.T[(cells % max(period, 1) < _STRIP).any(axis=0)] @ (_ROW, 1)
-    chosen: list[Piece] = [(*piece, None) for piece in pieces[:whole]]
+    chosen: list[Piece] = [(tile, runs, _keys_in(tile)) for tile, runs in pieces[:whole]]
     for tile, runs in pieces[whole:]:
         corner = tile.row * _ROW + tile.column
         if len(wanted := np.append(around[homes == corner], corner + lattice[: len(lattice) * (tile in for_lines)])):
@@ -139,10 +146,26 @@ def _chosen(windows: dict[Tile, list[Run]], rows: NDArray, columns: NDArray) -> 
     return chosen
 
 
+def _joined(chosen: list[Piece], squares: dict[Tile, list[Run]]) -> list[Piece]:
+    """A ping crosses many windows, so those of one square are read as one where that takes fewer pings."""
+
+    def pings(runs: Sequence[Run]) -> int:
+        return sum(run.stop - run.start for run in runs)
+
+    within, pieces = defaultdict(list), list[Piece]()
+    for piece in chosen:
+        within[piece[0].row // _SQUARE, piece[0].column // _SQUARE].append(piece)
+    for square, runs in squares.items():
+        own = within[square.row // _SQUARE, square.column // _SQUARE]
+        if pings(runs) < sum(pings(piece[1]) for piece in own):
+            own = [(square, runs, np.concatenate([piece[2] for piece in own]))]
+        pieces += own
+    return pieces
+
+
 def _window(baseline: Baseline, gridding: Gridding, piece: Piece) -> list[Looks]:
     tile, runs, wanted = piece
-    keys = _keys(*np.ogrid[tile.slices]).ravel()
-    kept = np.ones(len(keys), bool) if wanted is None else np.isin(keys, wanted)
+    kept = np.isin(keys := _keys_in(tile), wanted)
     found = (looks[np.flatnonzero(kept[looks.cell])] for looks in baseline.looks(gridding, tile, runs))
     return [replace(looks, cell=keys[looks.cell]) for looks in found]
 
