@@ -101,7 +101,11 @@ class Sample:
         return np.where(self.keys[found] == keys, found, len(self))
 
     def thinned(self, share: float) -> NDArray:
-        """A mask of about this share of the cells, in whole windows that are spread over the sample."""
+        """A mask of about this share of the cells, in whole windows that are spread over the sample.
+
+        The share is of windows. Where very short lines bring every window into the sample, this picks the full ones
+        first, and so more cells. The search needs them, to tell classes from those lines' many offsets.
+        """
         windows = np.unique(self.keys // _ROW // WINDOW * _ROW + self.keys % _ROW // WINDOW, return_inverse=True)[1]
         return np.asarray(_spread(int(windows.max()) + 1)[windows] < share)
 
