@@ -83,9 +83,7 @@ class Bench:
 
     def rows(self, case):
         runs = [("small", 2), ("usual", 1), ("usual", 2), ("tenfold", 2), *[("tenfold", 1)] * (case in HEAVY)]
-        small, alone, usual, tenfold, *slow, most = self.in_one_process(
-            "Python", case, [*runs, ("tenfold", MOST_WORKERS)]
-        )
+        small, alone, usual, tenfold, *slow = self.in_one_process("Python", case, runs)
         name, seconds = self.peer(case)
         yield sized(f"`{case}`, Python", small, usual, tenfold)
         yield Row("  The usual size on one thread", f"{alone[0]:.2f} s", f"{name}, {seconds:.3f} s", seconds / alone[0])
@@ -93,9 +91,10 @@ class Bench:
             yield Row.against(
                 "  Tenfold", f"{tenfold[0]:.1f} s", f"One thread, {one:.1f} s", one / tenfold[0], TWO_THREADS
             )
+        *each, most = self.in_one_process("Processing", case, [*((s, 2) for s in SIZES), ("tenfold", MOST_WORKERS)])
+        yield sized("  Processing", *each)
         limit = f"{MOST_MEMORY} MB"
         yield Row(f"  On {MOST_WORKERS} threads", f"{most[1]:.0f} MB", target=limit, met=most[1] < MOST_MEMORY)
-        yield sized("  Processing", *self.in_one_process("Processing", case, [(size, 2) for size in SIZES]))
         yield sized("  qgis_process", *(self.by_command(case, size) for size in SIZES))
 
 

@@ -34,7 +34,8 @@ def through_processing():
     plugin = through_processing.plugin = benthoscope.classFactory(None)
     plugin.initProcessing()
 
-    def run(tool, values, _):
+    def run(tool, values, workers):
+        os.cpu_count = lambda: workers
         processing.run(f"benthoscope:{tool.lower()}", {name.upper(): value for name, value in values.items()})
 
     return run
