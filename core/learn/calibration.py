@@ -11,8 +11,10 @@ from .validation import HeldOut
 
 
 def _tempered(probabilities: NDArray, power: float) -> NDArray:
-    raised = (probabilities.astype(np.float32) + np.float32(0.01 / probabilities.shape[1])) ** np.float32(power)
-    return np.asarray(raised / raised.sum(axis=1, keepdims=True))
+    raised = np.add(probabilities, 0.01 / probabilities.shape[1], dtype=np.float32)
+    raised **= np.float32(power)
+    raised /= raised.sum(axis=1, keepdims=True)
+    return np.asarray(raised)
 
 
 @dataclass(frozen=True)

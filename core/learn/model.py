@@ -65,7 +65,7 @@ class Model(Generic[Learnt, Sampled]):
         """
         if not len(x):
             return np.empty((0, (len(self.classes) or 2) + 1), np.float32)
-        return np.column_stack([self.predictor(x) if known is None else known, self.domain(x)]).astype(np.float32)
+        return np.hstack([self.predictor(x) if known is None else known, self.domain(x)[:, None]], dtype=np.float32)
 
     def tell_scores(self, work: Work) -> None:
         known = ", ".join(f"{name} {value:.3g}" for name, value in self.scores.items() if value is not None)

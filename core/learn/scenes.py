@@ -101,6 +101,8 @@ def classified(network: Predictor, scene: FeatureGrid, positions: NDArray) -> tu
             parts.append((here[known], x[known], network(pixels)[places[known]]))
     if not parts:
         return covered, np.empty((0, 0)), np.empty((0, 0))
+    if len(parts) == 1:
+        return covered, *parts[0][1:]
     rows, x, shares = (np.concatenate(part) for part in zip(*parts, strict=True))
     order = np.argsort(rows, kind="stable")
     return covered, x[order], shares[order]

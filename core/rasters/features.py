@@ -21,7 +21,7 @@ from .styles import QUANTITY
 from .windows import Block, Measure
 from .writing import RasterOutputs
 
-READ = (512, 2048)  # The most rows and columns read at once, without their halo
+READ = (512, 1024)  # The most rows and columns read at once, without their halo
 
 
 @dataclass(frozen=True)

@@ -76,11 +76,13 @@ class ModelMap:
         covered, found = predict(tile)
         if not len(found):
             return tile, []
-        values, like = found[:, :-1].astype(np.float32), (found[:, -1] >= 0.5).astype(np.uint8)
-        layers = list(scattered(values, covered))
+        values, like = found[:, :-1].astype(np.float32, copy=False), (found[:, -1] >= 0.5).astype(np.uint8)
         if self.model.classes:
             codes = scattered(self.model.codes(values), covered, self.model.legend().nodata)
-            layers = [codes, scattered(values.max(axis=1), covered), np.array(layers)]
+            chances = values if self.outputs[2][0] else values[:, :0]  # They are large, and seldom wanted.
+            layers = [codes, scattered(values.max(axis=1), covered), scattered(chances, covered)]
+        else:
+            layers = list(scattered(values, covered))
         if self.sizes is not None:
             layers.append(scattered(mean_size(values, self.sizes), covered))
         return tile, [*layers, scattered(like, covered, APPLICABILITY.nodata)]
