@@ -8,7 +8,8 @@ from statsmodels.stats.outliers_influence import variance_inflation_factor
 
 from benthoscope.core.errors import BenthoscopeError
 from benthoscope.core.rasters.aligned import Raster
-from benthoscope.core.rasters.sampling import band_means
+from benthoscope.core.rasters.class_maps import ClassMap
+from benthoscope.core.rasters.sampling import band_means, majority_classes
 from benthoscope.core.samples.ordination import classes_differ
 from benthoscope.core.tools import RelateSamples
 from benthoscope.core.work import Work
@@ -86,3 +87,20 @@ def test_means_round_points_do_not_depend_on_where_tiles_meet(tmp_path, radius):
     expected = [cells[np.hypot(rows - r, columns - c) * raster.grid.cell <= radius].mean() for r, c in places]
     points = shapely.points(*raster.grid.positions(*places.T))
     assert band_means(raster, points, radius, Work())[:, 0] == pytest.approx(expected, rel=1e-5)
+
+
+def test_many_points_each_take_their_commonest_class_and_the_nearest_on_a_tie(tmp_path):
+    rng = np.random.default_rng(1)
+    cells = rng.integers(1, 5, (30, 600))
+    classes = ClassMap.open(write_map(tmp_path / "c.tif", cells))
+    places, expected = rng.uniform(-4, (34, 604), (2500, 2)), []
+    rows, columns = np.indices(cells.shape) + 0.5
+    for row, column in places:
+        distances = np.hypot(rows - row, columns - column)
+        near = cells[distances <= 2][np.argsort(distances[distances <= 2])].tolist()
+        best = max(near, key=near.count, default=None)
+        expected.append((best, near.count(best) / len(near) if near else np.nan))
+    points = shapely.points(*classes.grid.positions(*places.T))
+    codes, shares = majority_classes(classes, points, 2 * classes.grid.cell, Work())
+    assert codes == [code for code, _ in expected]
+    np.testing.assert_allclose(shares, [share for _, share in expected])

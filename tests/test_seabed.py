@@ -165,6 +165,13 @@ def test_a_survey_larger_than_the_sample(mapped, monkeypatch):
     assert not made.log.warned("outside")
 
 
+def test_reading_windows_together_changes_nothing(mapped, monkeypatch):
+    monkeypatch.setattr(sample, "MOST_CELLS", 10_000)
+    together = mapped(SHAPES, **stations(SHAPES, 40))
+    monkeypatch.setattr(sample, "_joined", lambda chosen, _: chosen)
+    np.testing.assert_array_equal(mapped(SHAPES, **stations(SHAPES, 40)).confidence, together.confidence)
+
+
 def test_samples_name_the_classes(mapped, tmp_path):
     made = mapped(SHAPES, **stations(SHAPES, 60), report=tmp_path / "r.html")
     assert (made.class_count, made.log.warnings) == (4, [])

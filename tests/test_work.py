@@ -12,7 +12,7 @@ from benthoscope.core.compiled import arctangent
 from benthoscope.core.errors import Cancelled
 from benthoscope.core.files.csv_rows import csv_rows
 from benthoscope.core.tools import DemoSurvey
-from benthoscope.core.work import Work, checkpoint
+from benthoscope.core.work import Work, checkpoint, side_by_side
 from benthoscope.core.workflows import run
 
 
@@ -37,6 +37,24 @@ def test_cancelling_stops_pieces_that_are_running():
 def test_a_failing_piece_stops_the_others():
     with pytest.raises(ValueError, match="broken"):
         Work(workers=2).map(endless, [0, 1, 1, 1])
+
+
+@pytest.mark.parametrize(("pieces", "threads"), [(1, 4), (2, 2), (3, 1)])
+def test_pieces_share_out_the_idle_threads(pieces, threads):
+    def piece(_):
+        together = threading.Barrier(threads, timeout=30)
+        return side_by_side(lambda n: (together.wait(), threading.get_ident(), n)[1:], range(8))
+
+    for found in Work(workers=4).map(piece, range(pieces)):
+        assert ([n for _, n in found], len({thread for thread, _ in found})) == (list(range(8)), threads)
+
+
+def test_cancelling_stops_the_parts_of_a_piece():
+    threads, shown = threading.active_count(), [0]
+    work = Work(progress=shown.append, cancelled=lambda: shown[-1] > 0, workers=2)
+    with pytest.raises(Cancelled):
+        work.map(lambda parts: side_by_side(endless, parts), [[1] * 5])
+    assert threading.active_count() == threads
 
 
 @given(st.lists(st.integers(-(10**12), 10**12), min_size=1), st.integers(0, 4))
