@@ -173,7 +173,7 @@ def read_layer(source: Path | Layer) -> Layer:
     fields: dict[tuple[str, ...], tuple[str, ...]] = {}
 
     def packed(item: dict[str, Any]) -> Any:
-        """Each feature is packed as soon as it is parsed, which takes a quarter of the memory."""
+        """Each feature is packed as soon as it is parsed, so that its dictionaries can be freed."""
         if item.get("type") != "Feature" or "geometry" not in item:
             return item
         row, shape = item["properties"] or {}, item["geometry"] and _wkb(item["geometry"])

@@ -77,7 +77,8 @@ class CellRows:
         """
         share = 4 * most / (self.cells.grid.height * self.cells.grid.width)
         while True:
-            found = work.map(partial(self._pairs, share), self.cells.grid.cut(*READ))
+            tiles = self.cells.grid.cut(*READ) if share < 0.1 else self.cells.tiles()  # Few cells need little memory.
+            found = work.map(partial(self._pairs, share), tiles)
             luck, pairs = map(np.concatenate, zip(*found, strict=True))
             if len(luck) >= most or share >= 1:
                 cells, beside = pairs[np.argsort(luck)[:most]].astype(float).swapaxes(0, 1)
