@@ -1,9 +1,11 @@
 import gc
+import platform
 import threading
 import time
 
 import numba
 import numpy as np
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -78,3 +80,14 @@ def test_a_tool_leaves_the_garbage_collector_as_it_was(tmp_path):
     before, during = gc.get_threshold(), []
     run(DemoSurvey(lines=1, length=30, output=tmp_path), Work(progress=lambda _: during.append(gc.get_threshold())))
     assert max(during) > before == gc.get_threshold()
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="other systems give memory back by themselves")
+def test_a_tool_gives_freed_memory_back(tmp_path):
+    tool = DemoSurvey(lines=1, length=30, output=tmp_path)
+    run(tool)
+    blocks = [np.ones(50_000, np.uint8) for _ in range(4000)]
+    blocks = blocks[::100]  # They pin the heap, so that freeing the other 198 MB does not shrink it.
+    before = psutil.Process().memory_info().rss
+    run(tool)
+    assert before - psutil.Process().memory_info().rss > 100e6

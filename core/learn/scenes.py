@@ -16,7 +16,7 @@ from .examples import Predictor
 from .recipes import Input, RasterRecipe
 from .unet import HALO
 
-BLOCK = 512  # Cells a side that go through the network at once
+BLOCK = 384  # Cells a side that go through the network at once
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """One module for each tool, imported only when the tool runs."""
 
+import ctypes
 import gc
 import importlib
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -37,8 +39,16 @@ def run(tool: Tool[Result], work: Work | None = None) -> Result:
         raise BenthoscopeError(
             f"'{tool.title}' ran out of memory. Close other programs, or give it a smaller area or larger cells."
         ) from error
+    finally:
+        _give_memory_back()
     work.progress(1)
     return result
+
+
+def _give_memory_back() -> None:
+    """glibc keeps what each thread has freed, so QGIS would stay as large as the tool made it."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 @contextmanager
