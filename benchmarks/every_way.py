@@ -82,15 +82,15 @@ class Bench:
         return "Reading and writing", plain_copying(*paths, scratch)
 
     def rows(self, case):
-        runs = [("small", 2), ("usual", 1), ("usual", 2), ("tenfold", 2), *[("tenfold", 1)] * (case in HEAVY)]
-        small, alone, usual, tenfold, *slow = self.in_one_process("Python", case, runs)
+        turns = [("tenfold", 1), ("tenfold", 2), ("tenfold", 1)] if case in HEAVY else []
+        runs = [("small", 2), ("usual", 1), ("usual", 2), ("tenfold", 2), *turns]
+        small, alone, usual, tenfold, *others = self.in_one_process("Python", case, runs)
         name, seconds = self.peer(case)
         yield sized(f"`{case}`, Python", small, usual, tenfold)
         yield Row("  The usual size on one thread", f"{alone[0]:.2f} s", f"{name}, {seconds:.3f} s", seconds / alone[0])
-        for one, _ in slow:
-            yield Row.against(
-                "  Tenfold", f"{tenfold[0]:.1f} s", f"One thread, {one:.1f} s", one / tenfold[0], TWO_THREADS
-            )
+        if others:
+            one, two = min(others[::2])[0], min(tenfold, others[1])[0]
+            yield Row.against("  Tenfold", f"{two:.1f} s", f"One thread, {one:.1f} s", one / two, TWO_THREADS)
         *each, most = self.in_one_process("Processing", case, [*((s, 2) for s in SIZES), ("tenfold", MOST_WORKERS)])
         yield sized("  Processing", *each)
         limit = f"{MOST_MEMORY} MB"
