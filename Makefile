@@ -13,7 +13,7 @@ WORKERS ?= auto
 PYTEST := env QT_QPA_PLATFORM=offscreen OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 \
 	python -m pytest -n $(WORKERS) --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test test-qgis check zip bench docs screenshots
+.PHONY: demo test test-python test-qgis check zip bench docs screenshots
 
 demo: $(READY)
 	$(RUN) python -m benthoscope.core.command --demo --output demo
@@ -22,6 +22,11 @@ demo: $(READY)
 test: $(READY)
 	$(RUN) $(PYTEST) $(if $(CONDA),,--ignore tests/in_qgis) $(TESTS)
 	@$(if $(CONDA),,$(NO_QGIS))
+
+# The core on the Python of .python-version, with the latest libraries. QGIS brings older ones.
+test-python: .venv/.ready .build/kernels
+	.venv/bin/python -m pip install --quiet torch
+	scripts/within .venv $(PYTEST) --ignore tests/in_qgis $(TESTS)
 
 # The ZIP and the docks in another version of QGIS, with rasterio from a pip wheel as most users have it.
 test-qgis: $(OTHER_QGIS)/.ready .build/kernels zip
@@ -69,9 +74,9 @@ $(OTHER_QGIS)/.ready:
 
 .venv/.ready: requirements.txt requirements-dev.txt
 .venv-bench/.ready: requirements.txt benchmarks/requirements.txt
-.venv/.ready .venv-bench/.ready:
+.venv/.ready .venv-bench/.ready: .python-version
 	$(PYTHON) -m venv --clear $(@D)
-	$(@D)/bin/python -m pip install --quiet $(addprefix -r ,$^)
+	$(@D)/bin/python -m pip install --quiet $(addprefix -r ,$(filter %.txt,$^))
 	touch $@
 
 # The checkout under its package name. numba's cache misses edits to a function that a kernel calls

@@ -36,8 +36,10 @@ class Reading:
         if limit is None and self.path.stat().st_size > LARGEST_WHOLE:
             raise InputError(self.path, f"it is over {LARGEST_WHOLE / 1e6:.0f} MB. Split it into smaller tables.")
         if not self.encoding:
-            with _workbook(self.path) as workbook:
-                cells = workbook.parse(self.sheet, header=None, nrows=limit, dtype=object, keep_default_na=False)
+            import pandas as pd
+
+            with _workbook(self.path) as book:
+                cells = pd.read_excel(book, self.sheet, header=None, nrows=limit, dtype=object, keep_default_na=False)
             return [list(row) for row in cells.itertuples(index=False)]
         with self.path.open(encoding=self.encoding, errors="replace", newline="") as file:
             try:

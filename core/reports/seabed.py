@@ -51,12 +51,12 @@ def seabed_report(
     )
     if naming:
         given = [labels[index] for index in naming.table()[:-1].argmax(axis=1)]
-        rows = [
+        counts = [
             (n, label, *(Number(c, ".1f") for c in row))
             for n, label, row in zip(names, given, naming.counts, strict=True)
         ]
         caption = "The samples of each label on each acoustic class. One near a boundary may count in part."
-        page.table("naming", caption, ("Class", "Named", *labels[:-1]), rows)
+        page.table("naming", caption, ("Class", "Named", *labels[:-1]), counts)
         names = [f"{index + 1}: {label}" for index, label in enumerate(given)]
     _curves(page, learnt, fit, names)
     _offsets(page, learnt)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiled import ZERO, exponential, kernel
+from ..compiled import ZERO, exponential, f4, kernel
 from ..rasters.blur import Patchwork, radius_of
 from .evidence import Evidence
 
@@ -75,7 +75,7 @@ def softmax(scores: NDArray) -> NDArray:
             best[cell] = max(best[cell], own[cell])
     for index in range(len(scores)):
         for cell in range(len(best)):
-            chances[index, cell] = exponential(max(scores[index, cell] - best[cell], np.float32(-30)))
+            chances[index, cell] = exponential(max(scores[index, cell] - best[cell], f4(-30)))
             total[cell] += chances[index, cell]
     for own in chances:
         for cell in range(len(best)):

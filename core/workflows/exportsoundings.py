@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -50,7 +51,7 @@ def run(tool: ExportSoundings, work: Work) -> None:
 def _features(part: Run, terms: bool) -> Features:
     stored = ("beam", "x", "y", "depth", "angle", "backscatter", "incidence", "recorded")
     first, *columns = part.read(*stored)
-    values = dict(zip(stored, columns, strict=True))
+    values: dict[str, Any] = dict(zip(stored, columns, strict=True))
     for axis, origin in zip("xy", part.line.origin, strict=True):
         values[axis] = values[axis].astype(float) + origin
     if terms:
