@@ -7,12 +7,11 @@ import json
 import os
 import shutil
 import subprocess
-import time
 from pathlib import Path
 
 from cases import CASES, tool_of, values_of
 from inputs import SIZES, Inputs
-from measure import IN_QGIS, ROOT, Row, in_new_process
+from measure import IN_QGIS, ROOT, Row, in_new_process, side_by_side
 from peers import PEERS, plain_copying
 
 from benthoscope.core.tools.declaration import Output, declared
@@ -47,9 +46,12 @@ class Bench:
         return values_of(case, self.inputs[size], emptied(self.scratch / "out" / (size + name)))
 
     def in_one_process(self, way, case, runs):
-        """Seconds and peak MB of runs of rising size. The first also loads the libraries."""
+        """Seconds and peak MB of runs of rising size. The first also loads the libraries.
+
+        Each has a folder of its own, or it would reuse the lines that another had corrected.
+        """
         for _ in range(2):
-            calls = [(tool_of(case).__name__, self.values(case, size, str(n)), n) for size, n in runs]
+            calls = [(tool_of(case).__name__, self.values(case, size, str(k)), n) for k, (size, n) in enumerate(runs)]
             command = [*IN_QGIS, "python", Path(__file__).with_name("one_way.py"), way]
             done = subprocess.run(command, input=json.dumps(calls, default=str), capture_output=True, text=True)
             assert done.returncode == 0, done.stderr
@@ -67,15 +69,12 @@ class Bench:
         return seconds - self.qgis_start, peak
 
     def peer(self, case):
-        """Its name and its seconds at the usual size. The last run on one thread has left its outputs."""
-        values, scratch = (
-            values_of(case, self.inputs["usual"], self.scratch / "out/usual1"),
-            emptied(self.scratch / "p"),
-        )
+        """Its name and its seconds at the usual size. The second run has left its outputs."""
+        values, scratch = values_of(case, self.inputs["usual"], self.scratch / "out/usual1"), self.scratch / "p"
+        emptied(scratch)
         if case in PEERS:
-            start = time.perf_counter()
-            PEERS[case][1](values, scratch)
-            return PEERS[case][0], time.perf_counter() - start
+            name, job = PEERS[case]
+            return name, side_by_side(lambda: job(values, scratch), repeats=1, before=lambda: emptied(scratch))[0]
         paths = [[], []]
         for parameter in (one for one in declared(tool_of(case)) if one.name in values):
             paths[isinstance(parameter.kind, Output)] += parameter.kind.paths(values[parameter.name])
