@@ -9,7 +9,7 @@ ORDER = [
     *(f"core.{name}" for name in (
         "command", "explore", "workflows", "simulation", "reports", "seabed", "classify", "learn", "assess", "sidescan",
         "survey", "subbottom", "cores", "rasters", "samples", "sonar", "acoustics", "files", "columns", "compiled",
-        "tools", "cluster", "work", "libraries", "phrases", "about", "errors",
+        "tools", "cluster", "work", "memory", "libraries", "phrases", "about", "errors",
     )),
 ]  # fmt: skip
 QT = {"qgis", "PyQt5", "PyQt6", "processing"}
@@ -17,6 +17,7 @@ QT = {"qgis", "PyQt5", "PyQt6", "processing"}
 LIGHT = (
     "core.tools",
     "core.work",
+    "core.memory",
     "core.libraries",
     "core.phrases",
     "core.about",

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from ..memory import give_back
 from ..rasters.bands import Band
 from ..rasters.features import FeatureGrid, features_at
 from ..rasters.grid import Grid, Tile
@@ -17,6 +18,7 @@ from .recipes import Input, RasterRecipe
 from .unet import HALO
 
 BLOCK = 384  # Cells a side that go through the network at once
+_BETWEEN_TIDYING = 8  # Blocks. The network scatters freed memory, but taking it again each time costs a fifth more.
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,8 @@ def classified(network: Predictor, scene: FeatureGrid, positions: NDArray) -> tu
         covered[here] = known = ~np.isnan(x[:, 0])
         if known.any():
             parts.append((here[known], x[known], network(pixels)[places[known]]))
+        if key % _BETWEEN_TIDYING == 0:
+            give_back()
     if not parts:
         return covered, np.empty((0, 0)), np.empty((0, 0))
     if len(parts) == 1:

@@ -1,9 +1,7 @@
 """One module for each tool, imported only when the tool runs."""
 
-import ctypes
 import gc
 import importlib
-import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,6 +11,7 @@ from typing import Any
 from ..cluster import connected
 from ..errors import BenthoscopeError, file_failure
 from ..libraries import import_failure
+from ..memory import give_back
 from ..tools.declaration import Result, Tool, declared
 from ..tools.settings import recorded
 from ..work import Work
@@ -40,15 +39,9 @@ def run(tool: Tool[Result], work: Work | None = None) -> Result:
             f"'{tool.title}' ran out of memory. Close other programs, or give it a smaller area or larger cells."
         ) from error
     finally:
-        _give_memory_back()
+        give_back()  # Otherwise QGIS stays as large as the tool made it.
     work.progress(1)
     return result
-
-
-def _give_memory_back() -> None:
-    """glibc keeps what each thread has freed, so QGIS would stay as large as the tool made it."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 @contextmanager
