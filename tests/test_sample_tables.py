@@ -139,6 +139,18 @@ def test_a_station_lies_at_its_first_replicate(read):
     assert list(read(FaunaDensity, text, area=0.1)["shape"]) == [shapely.Point(7, 54), shapely.Point(7, 55)]
 
 
+@pytest.mark.parametrize("gap", ["", "n/a", "NaN", "-"])
+def test_a_value_missing_from_one_row_is_taken_from_the_stations_others(read, gap):
+    text = (
+        "station,taxon,count,lat,lon,depth,trawling\n"
+        f"A,Abra,1,{gap},7,20,none\nA,Lanice,1,54,7,{gap},heavy\nB,Abra,1,55,7,{gap},none\n"
+    )
+    found = read(FaunaDensity, text, area=0.1)
+    assert list(found["shape"]) == [shapely.Point(7, 54), shapely.Point(7, 55)]
+    np.testing.assert_array_equal(found[["lat", "depth"]].astype(float), [[54, 20], [55, np.nan]])
+    assert "trawling" not in found
+
+
 def test_species_are_joined_to_their_stations(read):
     stations, log = layer(shapely.points([(1, 1), (2, 2)]), fid=[7, 8], code=["b", "a"], depth=[20, 30]), Log()
     found = read(FaunaDensity, SPECIES, log, stations=stations)

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..files.cells import parse_numbers, plain_name
+from ..files.cells import EMPTY, parse_numbers, plain_name
 from ..files.tables import TOTAL, Sheet, Table, find_table
 from ..work import Work
 from .labels import label_of, unify
@@ -35,6 +35,7 @@ _HEADINGS = {
     "count": _COUNTS,
     "area": [name + unit for name in _AREAS for unit in ("", "m2", "m²", "cm2", "cm²")],
 }
+_GAPS = set(EMPTY) - {"none"}  # Which may be a value, as under 'trawling'
 MOST_TAXA = 1900  # A GeoPackage holds 2,000 columns.
 
 
@@ -174,6 +175,11 @@ def _warn_of_pooling(
 
 def _first_values(sheet: Sheet, station: NDArray) -> tuple[Sheet, list[int]]:
     """A row for each station, and the columns in which no station has a second value."""
-    filled = sheet.cells.mask(sheet.cells.map(label_of) == "").groupby(station)
-    cells = filled.first().set_axis(sheet.cells.index[np.unique(station, return_index=True)[1]]).astype(object)
-    return replace(sheet, cells=cells), [place for place, most in filled.nunique().max().items() if most == 1]
+    texts = sheet.cells.map(label_of)
+    gaps = texts.map(str.casefold).isin(_GAPS)
+    filled = sheet.cells.mask(texts == "").groupby(station).first()
+    known = sheet.cells.mask(gaps).groupby(station)
+    cells = known.first().astype(object).where(known.count() > 0, filled)
+    cells.index = sheet.cells.index[np.unique(station, return_index=True)[1]]
+    constant = (known.nunique().max() <= 1) & filled.notna().any()
+    return replace(sheet, cells=cells), list(constant.index[constant])
